@@ -1,0 +1,1 @@
+"""Ready configs for `petri train` and `petri tournament`."""

@@ -1,0 +1,52 @@
+"""Fungal Feud, as Petri sees it."""
+
+import os
+from typing import Any
+
+from fungal_env import engine, notation, observation, players, position
+from fungal_env.params import PRESETS, load_layout
+from fungal_env.state import Board, State, make_boards
+from petri.game import Game
+from petri.record import Array, dtype_of
+from petri.rules import RUNNING, Players, Rules
+from petri.view import View
+
+_RULES: Rules[Board, State] = engine
+_PLAYERS: Players[Board, State] = players
+
+
+class Fungal(Game):
+    name = "fungal"
+    variants = PRESETS
+    rules = _RULES
+    know_how = _PLAYERS
+    hidden = True
+
+    def __init__(self, variant: str | os.PathLike[str] | None = None, **parameters: Any) -> None:
+        self.layout = load_layout(variant, parameters)
+        self.players = 2
+        self.num_actions = len(self.layout.cards) * len(self.layout.cells) + 1
+        self.boards = make_boards(self.layout)
+        self.state_dtype = dtype_of(State)
+        self.views = observation.views(self.layout)
+
+    def full_view(self, view: View) -> View:
+        return observation.full_view(self.layout)
+
+    def parameters(self) -> dict[str, Any]:
+        return self.layout.model_dump(mode="json")
+
+    def position(self, states: Array) -> dict[str, Any]:
+        return position.describe(self.layout, states)
+
+    def restore(self, states: Array, data: Any) -> None:
+        position.restore(self.layout, self.boards, states, data)
+
+    def action_name(self, action: int, seat: int) -> str:
+        return notation.action_name(self.layout, action, seat)
+
+    def why_illegal(self, states: Array, action: int) -> str:
+        return notation.why_illegal(self.layout, self.position(states), action)
+
+    def text(self, states: Array) -> str:
+        return notation.text(self.layout, self.position(states), over=states["status"][0] != RUNNING)

@@ -1,0 +1,1 @@
+"""The preset layouts, as YAML."""

@@ -1,0 +1,107 @@
+"""Fungal Feud's positions: a state as plain data, and back."""
+
+from typing import Annotated, Any, Literal, NoReturn
+
+import numpy as np
+from pydantic import Field
+
+from fungal_env import engine
+from fungal_env.hexgrid import is_connected
+from fungal_env.params import MAX_COPIES, MAX_KINDS, Cells, Layout
+from petri.errors import InvalidInputError, choose
+from petri.jit import bind, jit
+from petri.record import Array, members, store
+from petri.schema import Model, Natural, validate
+
+COLOURS = ("purple", "green")
+Cards = Annotated[list[str], Field(max_length=MAX_KINDS * MAX_COPIES)]
+
+
+class Position(Model):
+    version: Literal[1] = 1
+    tiles: tuple[Cells, Cells]
+    hands: tuple[Cards, Cards]
+    draw_pile: Cards
+    discards: Cards
+    to_move: Annotated[Natural, Field(le=1)]
+    turn: Natural
+
+
+def describe(layout: Layout, states: Array) -> dict[str, Any]:
+    state, order = states[0], layout.order
+
+    def names(counts: Array) -> list[str]:
+        return [card.name for card, count in zip(layout.cards, counts, strict=False) for _ in range(count)]
+
+    networks = [[order[cell] for cell in members(network)] for network in state["network"]]
+    return {
+        "version": 1,
+        "tiles": [[list(cell) for cell in network if cell not in layout.cores] for network in networks],
+        "hands": [names(hand) for hand in state["hands"]],
+        "draw_pile": names(state["pile"]),
+        "discards": names(state["discards"]),
+        "to_move": int(state["player"]),
+        "turn": int(state["turn"]),
+    }
+
+
+def restore(layout: Layout, boards: Array, states: Array, data: Any) -> None:
+    position = validate(Position, data, "position")
+    _check_tiles(layout, position)
+    purple, green, pile, discards = _count_cards(layout, position)
+    if position.turn >= layout.max_turns:
+        _refuse(f"the game is already over: turn {position.turn} is not below max_turns, {layout.max_turns}")
+
+    state, number = states[0], {cell: index for index, cell in enumerate(layout.order)}
+    for seat, hand in enumerate((purple, green)):
+        store(state["network"][seat], [number[cell] for cell in (layout.cores[seat], *position.tiles[seat])])
+        store(state["holds"][seat], np.flatnonzero(hand))
+        state["hands"][seat] = hand
+    state["pile"], state["pile_size"], state["discards"] = pile, pile.sum(), discards
+    state["player"], state["turn"] = position.to_move, position.turn
+    # The rules look for a deadlock only at the end of a turn, so a game may begin in one.
+    if bind(_begin_turn)(boards, states) and (position.turn > 0 or any(position.tiles)):
+        _refuse("the game is already over: neither player could place any card")
+
+
+def _refuse(cause: str) -> NoReturn:
+    raise InvalidInputError(f"impossible position: {cause}")
+
+
+def _check_tiles(layout: Layout, position: Position) -> None:
+    seen = set()
+    for colour, core, tiles in zip(COLOURS, layout.cores, position.tiles, strict=True):
+        for cell in tiles:
+            if cell not in layout.cells or cell in layout.cores:
+                _refuse(f"{colour}'s tile {list(cell)} is {'a core' if cell in layout.cores else 'off the board'}")
+            if cell in seen:
+                _refuse(f"the cell {list(cell)} holds two tiles")
+            seen.add(cell)
+        if not is_connected([core, *tiles]):
+            _refuse(f"a tile of {colour} has no chain to its core")
+        if all(cell in tiles for area in layout.control_areas for cell in area):
+            _refuse(f"the game is already over: {colour} holds both control areas")
+    if len(seen) > layout.tiles:
+        _refuse(f"{len(seen)} tiles are on the board, but the game has {layout.tiles}")
+
+
+def _count_cards(layout: Layout, position: Position) -> Array:
+    """The copies of each kind in purple's hand, green's hand, the draw pile and the discards."""
+    kinds = {card.name: kind for kind, card in enumerate(layout.cards)}
+    counts = np.zeros((4, MAX_KINDS), np.int64)
+    for heap, names in enumerate((*position.hands, position.draw_pile, position.discards)):
+        for name in names:
+            counts[heap, kinds[name if name in kinds else choose("card", name, kinds)]] += 1
+    for colour, hand in zip(COLOURS, position.hands, strict=True):
+        if len(hand) != layout.hand_size:
+            _refuse(f"{colour}'s hand has {len(hand)} cards, but hand_size is {layout.hand_size}")
+    for card, count in zip(layout.cards, counts.sum(axis=0), strict=False):
+        if count != card.count:
+            _refuse(f"there are {count} cards named {card.name!r}, but the deck has {card.count}")
+    return counts
+
+
+@jit
+def _begin_turn(boards: Array, states: Array) -> bool:
+    """Whether the game is deadlocked."""
+    return not engine.offer_cards(boards[0], states[0]) and engine.is_deadlocked(boards[0], states[0])

@@ -1,0 +1,1 @@
+"""Penicillin, a pen-and-paper game by David McDonough. Start from `penicillin_v0`."""

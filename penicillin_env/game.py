@@ -1,0 +1,49 @@
+"""Penicillin, as Petri sees it."""
+
+from typing import Any
+
+from penicillin_env import engine, notation, observation, players, position
+from penicillin_env.params import PRESETS, Params
+from penicillin_env.state import Board, State, make_boards, state_dtype
+from petri.errors import choose
+from petri.game import Game
+from petri.record import Array
+from petri.rules import Players, Rules
+from petri.schema import validate
+
+_RULES: Rules[Board, State] = engine
+_PLAYERS: Players[Board, State] = players
+
+
+class Penicillin(Game):
+    name = "penicillin"
+    variants = tuple(PRESETS)
+    rules = _RULES
+    know_how = _PLAYERS
+
+    def __init__(self, variant: str | None = None, **parameters: Any) -> None:
+        preset = PRESETS[choose("variant", "standard" if variant is None else variant, PRESETS)]
+        self.params = validate(Params, preset | parameters, self.name)
+        self.players = self.params.players
+        self.num_actions = 4 * self.params.rows * self.params.cols + 1
+        self.boards = make_boards(self.params)
+        self.state_dtype = state_dtype(self.params)
+        self.views = observation.views(self.params)
+
+    def parameters(self) -> dict[str, Any]:
+        return self.params.model_dump(mode="json")
+
+    def position(self, states: Array) -> dict[str, Any]:
+        return position.describe(states)
+
+    def restore(self, states: Array, data: Any) -> None:
+        position.restore(self.params, self.boards, states, data)
+
+    def action_name(self, action: int, seat: int) -> str:
+        return notation.action_name(self.params, action)
+
+    def why_illegal(self, states: Array, action: int) -> str:
+        return notation.why_illegal(self.params, self.position(states), action)
+
+    def text(self, states: Array) -> str:
+        return notation.text(self.params, self.position(states))

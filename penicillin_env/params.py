@@ -1,0 +1,89 @@
+"""Penicillin's parameters and presets, and the lattice that they imply."""
+
+import math
+from decimal import Decimal
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from petri.rules import MAX_PLAYERS
+from petri.schema import Count, Model, Real, Whole, fault
+
+MAX_CELLS = 4096
+MAX_SIDE = 128
+"""Rows or columns. The step from one end of a line to the other must fit an int8."""
+MAX_FEELERS = 8
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "standard": {},
+    "letter": {"paper_mm": (215.9, 279.4)},
+    "small": {"paper_mm": (140, 140), "starting_spots": 4},
+}
+
+
+def hundredths(length_mm: float) -> int:
+    """A length in units of 0.01 mm, in which all geometry is exact."""
+    exact = Decimal(repr(length_mm)) * 100
+    if exact != exact.to_integral_value():
+        raise ValueError("lengths are exact to 0.01 mm, and no finer")
+    return int(exact)
+
+
+Length = Annotated[Real, Field(gt=0, le=100_000), AfterValidator(lambda length: hundredths(length) / 100)]
+
+
+class Params(Model):
+    players: Annotated[Whole, Field(ge=2, le=MAX_PLAYERS)] = 2
+    paper_mm: tuple[Length, Length] = (210.0, 297.0)
+    spot_mm: Length = 19.05
+    pitch_mm: Length = 10.0
+    starting_spots: Annotated[Count, Field(le=2**31)] = 6
+    max_feelers: Annotated[Whole, Field(ge=2, le=MAX_FEELERS)] = 5
+    allow_pass: bool = False
+    random_setup: bool = False
+
+    @model_validator(mode="after")
+    def _lattice_fits(self) -> Self:
+        if min(self.paper_mm) < self.spot_mm:
+            raise fault("paper_mm", f"paper_mm {self.paper_mm} is smaller than one spot of {self.spot_mm} mm")
+        if self.rows * self.cols > MAX_CELLS or max(self.rows, self.cols) > MAX_SIDE:
+            raise fault(
+                "pitch_mm",
+                f"a lattice of {self.rows} rows and {self.cols} columns is past the limit of {MAX_CELLS} cells "
+                f"and {MAX_SIDE} a side; use a larger pitch_mm or a smaller paper_mm",
+            )
+        return self
+
+    @property
+    def spot(self) -> int:
+        """A spot's diameter, in 0.01 mm."""
+        return hundredths(self.spot_mm)
+
+    @property
+    def pitch(self) -> int:
+        """The lattice's spacing, in 0.01 mm."""
+        return hundredths(self.pitch_mm)
+
+    @property
+    def cols(self) -> int:
+        return (hundredths(self.paper_mm[0]) - self.spot) // self.pitch + 1
+
+    @property
+    def rows(self) -> int:
+        return (hundredths(self.paper_mm[1]) - self.spot) // self.pitch + 1
+
+    @property
+    def crowding(self) -> list[int]:
+        """For each distance in rows from a spot, how many columns to either side have no room."""
+        too_close = (self.spot**2 - 1) // self.pitch**2  # The largest squared distance, in cells, under a diameter.
+        return [
+            min(math.isqrt(too_close - rows**2), self.cols) for rows in range(min(math.isqrt(too_close) + 1, self.rows))
+        ]
+
+    @property
+    def max_spots(self) -> int:
+        """A bound on the spots that fit: tile the lattice with blocks too small to hold two."""
+        return min(
+            math.ceil(self.rows / (rows + 1)) * math.ceil(self.cols / (cols + 1))
+            for rows, cols in enumerate(self.crowding)
+        )

@@ -1,0 +1,18 @@
+"""Penicillin as PettingZoo environments. `petri.Env` lists the options, and `docs/penicillin.md` the parameters."""
+
+from typing import Any
+
+from petri.aec import Env
+from petri.parallel import Parallel
+
+
+def env(**options: Any) -> Env:
+    return Env("penicillin", **options)
+
+
+def parallel_env(**options: Any) -> Parallel:
+    return Parallel("penicillin", **options)
+
+
+raw_env = env
+"""The environment checks its own input, so there are no wrappers to leave off."""

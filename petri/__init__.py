@@ -1,0 +1,45 @@
+"""Petri: compiled multi-agent environments, with the agents and ratings that make them a benchmark."""
+
+import functools
+from typing import Any
+
+import pettingzoo
+
+from petri.aec import Env
+from petri.agents import Agent
+from petri.batch import Batch, Step
+from petri.errors import IllegalActionError, InvalidInputError, OutOfOrderError, PetriError
+from petri.loading import load_agent
+from petri.parallel import Parallel
+from petri.registry import game_names
+
+__version__ = "0.1.0"
+__all__ = [
+    "Agent",
+    "Batch",
+    "Env",
+    "IllegalActionError",
+    "InvalidInputError",
+    "OutOfOrderError",
+    "PetriError",
+    "Step",
+    "load_agent",
+    "make",
+    "make_batch",
+]
+
+
+def make(game: str, **options: Any) -> Env:
+    """A PettingZoo AEC environment. `Env` lists the options."""
+    return Env(game, **options)
+
+
+def make_batch(game: str, num_envs: int, seed: int | None = None, threads: int = 1, **options: Any) -> Batch:
+    """Many games stepped by one call. `Batch` lists the options."""
+    return Batch(game, num_envs, seed, threads, **options)
+
+
+if hasattr(pettingzoo, "register"):  # PettingZoo has had a registry since 1.27.
+    for _name in game_names():
+        pettingzoo.register("aec", f"petri/{_name}_v0", functools.partial(Env, _name))
+        pettingzoo.register("parallel", f"petri/{_name}_v0", functools.partial(Parallel, _name))

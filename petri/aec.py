@@ -1,0 +1,240 @@
+"""The PettingZoo AEC environment, for any game."""
+
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from petri import kernels
+from petri.errors import InvalidInputError, OutOfOrderError, choose
+from petri.game import Game
+from petri.jit import bind
+from petri.record import Array
+from petri.registry import make_game
+from petri.rng import check_seed
+from petri.rules import FORFEITED, RUNNING, TRUNCATED
+
+Observation = dict[str, Array]
+_ONLY_GAME = np.zeros(1, np.int64)
+
+
+def forfeits(illegal_action: str) -> bool:
+    """Whether an `illegal_action` option makes an illegal move lose the game."""
+    return choose("illegal_action", illegal_action, ("raise", "lose")) == "lose"
+
+
+def whole_action(action: Any) -> int:
+    """Accept any integer scalar, NumPy's and torch's too."""
+    if not isinstance(action, bool | np.bool_):
+        try:
+            return operator.index(action)
+        except TypeError:
+            pass
+    raise InvalidInputError(f"an action is one integer, not {action!r} ({type(action).__name__})")
+
+
+class Env(AECEnv[str, Observation, int | None]):
+    """A game as a PettingZoo AEC environment. It checks the order of calls and each action itself, with no wrapper.
+
+    Args:
+        game: a game's name, or a Game.
+        observation: the name of a view; None is the game's default, planes.
+        illegal_action: "raise" raises ValueError and changes nothing. "lose" ends the game, with -1 for the
+            offender and +1 shared among the others.
+        render_mode: None, "ansi" (`render` returns text) or "human" (every step prints it).
+        **parameters: `variant`, and any of the game's parameters.
+    """
+
+    states: Array
+    """An array of the one state, for agents."""
+
+    def __init__(
+        self,
+        game: str | Game,
+        /,
+        *,
+        observation: str | None = None,
+        illegal_action: str = "raise",
+        render_mode: str | None = None,
+        **parameters: Any,
+    ) -> None:
+        self.game = make_game(game, **parameters)
+        self.metadata = {
+            "name": f"{self.game.name}_v{self.game.version}",
+            "render_modes": ["ansi", "human"],
+            "is_parallelizable": False,
+        }
+        modes = self.metadata["render_modes"]
+        self.render_mode = None if render_mode is None else choose("render_mode", render_mode, modes)
+        self.view = self.game.view(observation)
+        self._forfeit = forfeits(illegal_action)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: spaces.Discrete(self.game.num_actions) for agent in self.possible_agents}
+        box = self.view.space()
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=spaces.Box(box.low, box.high, dtype=self.view.dtype),
+                action_mask=spaces.Box(0, 1, (self.game.num_actions,), np.int8),
+            )
+            for agent in self.possible_agents
+        }
+        self.state_space = self.game.full_view(self.view).space()
+        self._status: int | None = None
+        self._bind()
+
+    def _bind(self) -> None:
+        """Look up once what every step needs."""
+        self._play = self.game.kernel(kernels.play_one)
+        self._observe = self.game.kernel(kernels.observe_one, self.view.write)
+        self._shape = self.view.shape
+        self._scratch = self.game.scratch()
+        self._scores = np.zeros(self.game.players, np.int64)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in ("_play", "_observe", "_scratch")}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if "states" in saved:  # Numba recognises the shared dtype object faster than an equal one.
+            self.states = saved["states"].view(self.game.state_dtype)
+        self._bind()
+
+    def __repr__(self) -> str:
+        return f"<{self.metadata['name']} for {self.game.players} players>"
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game, or go on from `options["position"]`. Without a seed, the last game's seed gives the next."""
+        if seed is None and self._status is not None:
+            seed = bind(kernels.following_seed)(int(self.states["seed"][0]))
+        states = self.game.start([check_seed(seed)])
+        if options is not None and options.get("position") is not None:
+            self.game.restore(states, options["position"])
+        self.adopt(states)
+        if self.render_mode == "human":
+            self.render()
+
+    def adopt(self, states: Array) -> None:
+        """Go on from a running game's state, given as an array of one, which the environment now owns."""
+        self.states = states
+        self._status = RUNNING
+        self.agents = list(self.possible_agents)
+        self.agent_selection = self.agents[states["player"][0]]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        scores = self.game.results(states)[1][0].tolist()
+        self.infos = {agent: {"score": score, "illegal": 0} for agent, score in zip(self.agents, scores, strict=True)}
+
+    def step(self, action: int | None) -> None:
+        """Take the selected agent's action. After the end, each agent leaves by `step(None)`."""
+        if self._status != RUNNING:
+            self._leave(action)
+            return
+        game = self.game
+        number = action if type(action) is int else whole_action(action)
+        if not 0 <= number < game.num_actions:
+            raise game.refusal(self.states, number)
+        outcome = self._play(game.boards, self.states, number, self._forfeit, self._scores)
+        if outcome == kernels.REFUSED:
+            raise game.refusal(self.states, number)
+        agents = self.possible_agents
+        self.agent_selection = agents[outcome & 15]
+        infos = self.infos = {}
+        for seat, score in enumerate(self._scores.tolist()):
+            infos[agents[seat]] = {"score": score, "illegal": 0}
+        if outcome >= 16:
+            self._finish(outcome >> 4)
+        if self.render_mode == "human":
+            self.render()
+
+    def _finish(self, status: int) -> None:
+        self._status = status
+        self.rewards = dict(zip(self.agents, self.game.results(self.states)[0][0].tolist(), strict=True))
+        self._cumulative_rewards = dict(self.rewards)
+        self.terminations = dict.fromkeys(self.agents, status != TRUNCATED)
+        self.truncations = dict.fromkeys(self.agents, status == TRUNCATED)
+        for info in self.infos.values():
+            info["illegal"] = int(status == FORFEITED)
+
+    def _leave(self, action: int | None) -> None:
+        self._require_reset("step")
+        if not self.agents:
+            raise OutOfOrderError("the game is over and every agent has left it; call reset()")
+        if action is not None:
+            raise OutOfOrderError("the game is over, so the only action is None; call reset() for a new game")
+        self._was_dead_step(None)
+
+    def _require_reset(self, call: str) -> None:
+        if self._status is None:
+            raise OutOfOrderError(f"call reset() before {call}()")
+
+    def observe(self, agent: str) -> Observation:
+        """New arrays, for any seat at any time. The mask is all zero unless the agent is to move."""
+        seat = self._seats.get(agent)
+        if seat is None or self._status is None:
+            self._require_reset("observe")
+            seat = self._seats[choose("agent", agent, self.possible_agents)]
+        observation = np.empty(self._shape, self.view.dtype)
+        mask = np.empty(self.game.num_actions, np.int8)
+        self._observe(self.game.boards, self.states, seat, observation, mask, self._scratch)
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
+        if self._status != RUNNING:
+            self._require_reset("last")
+            if not self.agents:
+                raise OutOfOrderError("the game is over and every agent has left it; call reset()")
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+        self._require_reset("agent_iter")
+        return self._turns(max_iter)
+
+    def _turns(self, limit: int) -> Iterator[str]:
+        while self.agents and limit > 0:
+            limit -= 1
+            yield self.agent_selection
+
+    def state(self) -> Array:
+        """Everything, hidden cards too, from the side of `player_0`."""
+        self._require_reset("state")
+        state: Array = self.game.observe(self.game.full_view(self.view), self.states, _ONLY_GAME, 0)[0][0]
+        return state
+
+    def position(self) -> dict[str, Any]:
+        """The game as a JSON-ready dict, which `reset(options={"position": ...})` accepts."""
+        self._require_reset("position")
+        return self.game.position(self.states)
+
+    def render(self) -> str | None:
+        if self.render_mode is None:
+            gymnasium.logger.warn("render() does nothing without a render_mode")
+            return None
+        self._require_reset("render")
+        text = self.game.text(self.states)
+        if self.render_mode == "ansi":
+            return text
+        print(text)
+        return None
+
+    def close(self) -> None:
+        """Nothing is held open."""

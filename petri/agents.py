@@ -1,0 +1,85 @@
+"""Agents: anything that chooses moves, in one environment or in many games at once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from petri.aec import Env, whole_action
+from petri.errors import InvalidInputError, OutOfOrderError
+from petri.game import Game
+from petri.record import Array
+from petri.rng import check_seed, generators
+from petri.rules import RUNNING
+
+_ONLY_GAME = np.zeros(1, np.int64)
+
+
+class Agent(ABC):
+    """Chooses moves from what the player to move may see."""
+
+    thread_safe = False
+    """Whether `choose` may run on several threads at once, for different games."""
+
+    def __init__(self, name: str, seed: int | None = None) -> None:
+        self.name = name
+        self._rngs = generators(check_seed(seed), 1)
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name}>"
+
+    def check(self, game: Game) -> None:  # noqa: B027
+        """Raise InvalidInputError if the agent cannot play this game."""
+
+    @abstractmethod
+    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        """A legal int64 action for each of the running games `states[which]`. Game `g` draws from `rngs[g]`."""
+
+    def act(self, env: Any) -> int:
+        """The move for the player to move in a Petri environment, wrapped or not."""
+        inner = getattr(env, "unwrapped", env)
+        inner = getattr(inner, "aec", inner)
+        if not isinstance(inner, Env):
+            raise InvalidInputError(f"act() takes a Petri environment, not {type(env).__name__}")
+        if not hasattr(inner, "states") or inner.states["status"][0] != RUNNING:
+            raise OutOfOrderError("nobody is to move: no game is running; call reset()")
+        self.check(inner.game)
+        return int(self.choose(inner.game, inner.states, _ONLY_GAME, self._rngs)[0])
+
+
+class CompiledAgent(Agent):
+    """Plays by a kernel of `petri.policies`."""
+
+    thread_safe = True
+
+    def __init__(self, policy: Callable[..., None], seed: int | None = None) -> None:
+        super().__init__(policy.__name__, seed)
+        self._policy = policy
+
+    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        moves = np.empty(len(which), np.int64)
+        policy = game.kernel(self._policy, game.know_how)
+        policy(game.boards, states, which, rngs, moves, game.scratch(), np.empty(game.num_actions))
+        return moves
+
+
+class UserAgent(Agent):
+    """Lets any object with `act(env)` play in batches, matches and training. It gets a copy of each game."""
+
+    def __init__(self, name: str, player: Any) -> None:
+        super().__init__(name, 0)
+        self._player = player
+        self._env: Env | None = None
+
+    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        if self._env is None or self._env.game is not game:
+            self._env = Env(game, observation=getattr(self._player, "observation", None))
+        moves = np.empty(len(which), np.int64)
+        for row, index in enumerate(which):
+            self._env.adopt(states[index : index + 1].copy())
+            action = whole_action(self._player.act(self._env))
+            if action not in game.legal_actions(states, index):
+                raise game.refusal(states[index : index + 1], action, f"{self.name}: ")
+            moves[row] = action
+        return moves

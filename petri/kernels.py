@@ -1,0 +1,198 @@
+"""The compiled loops behind every front end. They know no game: `bind` fixes their first arguments.
+
+`boards` is an array of one board. Arrays of one record cross from Python faster than records do.
+`scratch` is an int64 array as long as the action space, and belongs to one thread.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from petri import rng
+from petri.jit import inline, jit
+from petri.memory import clear, prefetch
+from petri.record import Array
+from petri.rules import FORFEITED, RUNNING, TERMINATED, TRUNCATED, BaseBoard, BaseState, Players, Rules
+
+AnyRules: TypeAlias = Rules[Any, Any]
+AnyPlayers: TypeAlias = Players[Any, Any]
+Observe: TypeAlias = Callable[[Any, Any, int, Array], None]
+
+MOVER = -1
+"""As a seat to observe from: whoever is to move."""
+REFUSED = -1
+"""What `play_one` returns for an illegal action."""
+
+_HEAD_BYTES = 512
+"""How much of a state is fetched ahead of its turn. Games put their busiest fields first."""
+
+
+@inline
+def fetch_ahead(states: Array, index: int) -> None:
+    """A batch too large for the cache would otherwise wait for memory at every game."""
+    if index + 2 < len(states):
+        prefetch(states[index + 2], _HEAD_BYTES)
+
+
+@jit
+def start(rules: AnyRules, board: BaseBoard, state: BaseState, seed: int) -> None:
+    state.seed = seed
+    state.rng[0] = rng.mix(np.uint64(seed))
+    state.steps = 0
+    state.status = RUNNING
+    rules.reset(board, state)
+
+
+@inline
+def payoff(rules: AnyRules, board: BaseBoard, state: BaseState, seat: int) -> float:
+    if state.status == TERMINATED:
+        return rules.reward(board, state, seat)
+    if state.status == FORFEITED:
+        return -1.0 if seat == state.player else 1.0 / (board.players - 1)
+    return 0.0
+
+
+@inline
+def _move(rules: AnyRules, board: BaseBoard, state: BaseState, action: int) -> None:
+    """Take an action that is in range. An illegal one forfeits the game."""
+    state.steps += 1
+    if rules.is_legal(board, state, action):
+        rules.step(board, state, action)
+    else:
+        state.status = FORFEITED
+
+
+@inline
+def _write_mask(rules: AnyRules, board: BaseBoard, state: BaseState, seat: int, mask: Array, scratch: Array) -> None:
+    clear(mask)
+    if seat == state.player and state.status == RUNNING:
+        for index in range(rules.legal_actions(board, state, scratch)):
+            mask[np.uint64(scratch[index])] = 1
+
+
+@jit
+def start_games(rules: AnyRules, boards: Array, states: Array, seeds: Array) -> None:
+    for game in range(len(states)):
+        start(rules, boards[0], states[game], seeds[game])
+
+
+@jit
+def following_seed(seed: int) -> int:
+    return rng.next_seed(seed)
+
+
+@jit
+def legal_actions(rules: AnyRules, boards: Array, states: Array, index: int, actions: Array) -> int:
+    return rules.legal_actions(boards[0], states[index], actions) if states[index].status == RUNNING else 0
+
+
+@jit
+def results(rules: AnyRules, boards: Array, states: Array, rewards: Array, scores: Array) -> None:
+    """Write every seat's reward (0 while a game runs) and score."""
+    for game in range(len(states)):
+        for seat in range(boards[0].players):
+            rewards[game, seat] = payoff(rules, boards[0], states[game], seat)
+            scores[game, seat] = rules.score(boards[0], states[game], seat)
+
+
+@jit
+def play_one(rules: AnyRules, boards: Array, states: Array, action: int, forfeit: bool, scores: Array) -> int:
+    """Step the only game. Return the next mover plus 16 times the status, or REFUSED with nothing changed."""
+    board, state = boards[0], states[0]
+    if not forfeit and not rules.is_legal(board, state, action):
+        return REFUSED
+    _move(rules, board, state, action)
+    for seat in range(board.players):
+        scores[seat] = rules.score(board, state, seat)
+    return int(state.player + 16 * state.status)
+
+
+@jit
+def observe_one(
+    rules: AnyRules, observe: Observe, boards: Array, states: Array, seat: int, view: Array, mask: Array, scratch: Array
+) -> None:
+    observe(boards[0], states[0], seat, view)
+    _write_mask(rules, boards[0], states[0], seat, mask, scratch)
+
+
+@jit
+def observe_games(
+    rules: AnyRules,
+    observe: Observe,
+    boards: Array,
+    states: Array,
+    which: Array,
+    seat: int,
+    views: Array,
+    masks: Array,
+    scratch: Array,
+) -> None:
+    for row in range(len(which)):
+        state = states[which[row]]
+        observer = state.player if seat == MOVER else seat
+        observe(boards[0], state, observer, views[row])
+        _write_mask(rules, boards[0], state, observer, masks[row], scratch)
+
+
+@jit
+def first_refused(rules: AnyRules, boards: Array, states: Array, actions: Array, size: int, forfeit: bool) -> int:
+    """The first game whose action is out of range or, unless that forfeits, illegal. Else -1."""
+    for game in range(len(states)):
+        fetch_ahead(states, game + 4)
+        action = actions[game]
+        if not 0 <= action < size or not (forfeit or rules.is_legal(boards[0], states[game], action)):
+            return game
+    return -1
+
+
+@jit
+def play_games(rules: AnyRules, boards: Array, states: Array, which: Array, actions: Array) -> None:
+    """Step some running games, by actions that are in range, and leave those that end as they are."""
+    for row in range(len(which)):
+        _move(rules, boards[0], states[which[row]], actions[row])
+
+
+@jit
+def step_games(
+    rules: AnyRules,
+    observe: Observe,
+    boards: Array,
+    states: Array,
+    actions: Array,
+    views: Array,
+    masks: Array,
+    players: Array,
+    rewards: Array,
+    scores: Array,
+    flags: Array,
+    last_views: Array,
+    first: int,
+    stop: int,
+    scratch: Array,
+) -> int:
+    """Step games `first` to `stop`, restart those that end, and observe. Return how many were truncated.
+
+    The rows of `flags` are terminated, truncated and illegal.
+    """
+    board = boards[0]
+    truncations = 0
+    for game in range(first, stop):
+        fetch_ahead(states, game)
+        state = states[game]
+        _move(rules, board, state, actions[game])
+        for seat in range(board.players):
+            rewards[game, seat] = payoff(rules, board, state, seat)
+            scores[game, seat] = rules.score(board, state, seat)
+        flags[0, game] = state.status == TERMINATED or state.status == FORFEITED  # noqa: PLR1714
+        flags[1, game] = state.status == TRUNCATED
+        flags[2, game] = state.status == FORFEITED
+        if state.status == TRUNCATED:
+            observe(board, state, state.player, last_views[game])
+            truncations += 1
+        if state.status != RUNNING:
+            start(rules, board, state, rng.next_seed(state.seed))
+        players[game] = state.player
+        observe(board, state, state.player, views[game])
+        _write_mask(rules, board, state, state.player, masks[game], scratch)
+    return truncations

@@ -1,0 +1,118 @@
+"""Block operations on contiguous arrays and records, for compiled code.
+
+Numba's slice assignment works element by element and may allocate, and its record assignment
+takes minutes to compile for a large record. These are single calls of memset and memcpy.
+"""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+from petri.jit import inline
+from petri.record import Array
+
+
+def _block(context: Any, builder: Any, given: Any, value: Any) -> tuple[Any, Any]:
+    """The address and the size in bytes of a record or a contiguous array."""
+    if isinstance(given, types.Record):
+        return builder.bitcast(value, cgutils.voidptr_t), cgutils.intp_t(given.size)
+    if given.layout != "C":
+        raise TypeError(f"{given} is not contiguous")
+    array = context.make_array(given)(context, builder, value)
+    itemsize = cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(given.dtype)))
+    return builder.bitcast(array.data, cgutils.voidptr_t), builder.mul(array.nitems, itemsize)
+
+
+@intrinsic
+def _clear(typing: Any, target: Any) -> Any:
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> None:
+        cgutils.memset(builder, *_block(context, builder, target, args[0]), 0)
+
+    return types.void(target), emit
+
+
+@intrinsic
+def _overwrite(typing: Any, target: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> None:
+        destination, _ = _block(context, builder, target, args[0])
+        cgutils.raw_memcpy(builder, destination, *_block(context, builder, source, args[1]), 1)
+
+    return types.void(target, source), emit
+
+
+@intrinsic
+def _prefetch(typing: Any, target: Any, size: Any) -> Any:
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> None:
+        start, _ = _block(context, builder, target, args[0])
+        int32 = cgutils.int32_t
+        hint = ir.FunctionType(ir.VoidType(), [start.type, int32, int32, int32])
+        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
+        with cgutils.for_range_slice(builder, cgutils.intp_t(0), args[1], cgutils.intp_t(64)) as (offset, _):
+            builder.call(function, [builder.gep(start, [offset]), int32(0), int32(3), int32(1)])
+
+    return types.void(target, types.intp), emit
+
+
+@intrinsic
+def _as_table(typing: Any, planes: Any) -> Any:
+    table_type = types.Array(planes.dtype, 2, "C")
+
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> Any:
+        _block(context, builder, planes, args[0])
+        source, table = (
+            context.make_array(planes)(context, builder, args[0]),
+            context.make_array(table_type)(context, builder),
+        )
+        rows, cols, channels = cgutils.unpack_tuple(builder, source.shape)
+        strides = cgutils.unpack_tuple(builder, source.strides)[1:]
+        populate_array(table, source.data, [builder.mul(rows, cols), channels], strides, source.itemsize, meminfo=None)
+        return table._getvalue()
+
+    return table_type(planes), emit
+
+
+as_table = cast(Callable[[Array], Array], _as_table)
+"""See planes of (rows, cols, channels) as (cells, channels). Unlike `reshape`, this costs nothing."""
+clear = cast(Callable[[Any], None], _clear)
+"""Zero a record or an array."""
+overwrite = cast(Callable[[Any, Any], None], _overwrite)
+"""Copy the whole second argument to the start of the first. They must not overlap."""
+prefetch = cast(Callable[[Any, int], None], _prefetch)
+"""Ask the processor to fetch the first bytes of a record or an array, which will be read soon."""
+
+
+@inline
+def repeat_first(items: Array) -> None:
+    """Copy `items[0]` to every other place along the first axis, doubling the block each time."""
+    done = 1
+    while done < len(items):
+        count = min(done, len(items) - done)
+        overwrite(items[done:], items[:count])
+        done += count
+
+
+def stack_array(dtype: Any, length: int) -> Callable[[], Array]:
+    """Return a function that gives compiled code an uninitialised array, which lasts until its caller returns."""
+    element = np.dtype(dtype)
+    array_type = types.Array(from_dtype(element), 1, "C")
+
+    def allocate(typing: Any) -> Any:
+        def emit(context: Any, builder: Any, typed: Any, args: Any) -> Any:
+            array = context.make_array(array_type)(context, builder)
+            with builder.goto_entry_block():
+                memory = builder.alloca(ir.IntType(8), size=length * element.itemsize)
+                memory.align = 32
+            size = cgutils.intp_t(element.itemsize)
+            data = builder.bitcast(memory, array.data.type)
+            populate_array(array, data, [cgutils.intp_t(length)], [size], size, meminfo=None)
+            return array._getvalue()
+
+        return array_type(), emit
+
+    return cast(Callable[[], Array], intrinsic(allocate))

@@ -1,0 +1,93 @@
+"""Validate parameters, positions and configs, and say what is wrong in words."""
+
+import reprlib
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
+
+from petri.errors import InvalidInputError, unknown
+from petri.files import Source
+
+
+def _number(value: Any) -> Any:
+    """Accept a number as people type it, quoted or not: `1e6`, `1_000_000`. Refuse `true`."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    if isinstance(value, str):
+        try:
+            exact = Decimal(value.strip())
+        except InvalidOperation:
+            raise ValueError("expected a number") from None
+        whole = exact.is_finite() and exact.adjusted() < 30 and exact == exact.to_integral_value()
+        return int(exact) if whole else float(exact)
+    return value
+
+
+def _folded(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Whole: TypeAlias = Annotated[int, BeforeValidator(_number)]
+Real: TypeAlias = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
+Count: TypeAlias = Annotated[Whole, Field(ge=1)]
+Natural: TypeAlias = Annotated[Whole, Field(ge=0)]
+Seed: TypeAlias = Annotated[Whole, Field(ge=0, lt=2**63)]
+AnyCase = BeforeValidator(_folded)
+"""Annotates a name that may come in any letter case."""
+
+
+class Model(BaseModel):
+    """Immutable validated data. Keys come in any letter case, and an unknown one is refused with the nearest."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        folded = {_folded(key): value for key, value in data.items()}
+        if len(folded) < len(data):
+            raise ValueError("two keys differ only in letter case")
+        for key in folded:
+            if key not in cls.model_fields:
+                raise fault(str(key), unknown("key", key, cls.model_fields))
+        return folded
+
+
+def fault(key: str, message: str) -> PydanticCustomError:
+    """An error for a model's validator to raise. Naming the key at fault lets the message give its line."""
+    return PydanticCustomError("fault", "{message}", {"key": key, "message": message})
+
+
+M = TypeVar("M", bound=Model)
+
+
+def validate(model: type[M], data: Any, source: Source | str) -> M:
+    """Build a model, or raise InvalidInputError with the place and the cause of the first few faults."""
+    origin = Source(source) if isinstance(source, str) else source
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise InvalidInputError("\n".join(_describe(found, origin) for found in error.errors()[:3])) from None
+
+
+def _describe(error: Any, source: Source) -> str:
+    location = error["loc"]
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if error["type"] == "fault":
+        location = (*location, error["ctx"]["key"])
+    elif error["type"] == "missing":
+        message = "is missing"
+    elif error["type"] == "model_type":
+        message = f"should be a mapping of keys to values, got {reprlib.repr(error['input'])}"
+    else:
+        message += f", got {reprlib.repr(error['input'])}"
+    return ": ".join(part for part in (source.where(location), path, message) if part)

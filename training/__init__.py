@@ -1,0 +1,1 @@
+"""Trainers and trained agents. This folder installs as `petri_training`, and imports itself relatively."""
