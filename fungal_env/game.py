@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from fungal_env import engine, notation, observation, players, position
+from fungal_env import engine, features, notation, observation, players, position
 from fungal_env.params import PRESETS, load_layout
 from fungal_env.state import Board, State, make_boards
 from petri.game import Game
@@ -29,6 +29,7 @@ class Fungal(Game):
         self.boards = make_boards(self.layout)
         self.state_dtype = dtype_of(State)
         self.views = observation.views(self.layout)
+        self.features = features.describe(self.layout)
 
     def full_view(self, view: View) -> View:
         return observation.full_view(self.layout)

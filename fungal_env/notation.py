@@ -46,7 +46,7 @@ def text(layout: Layout, position: dict[str, Any], over: bool) -> str:
     """Capitals are cores, `p` and `g` tiles, and brackets control cells. Only the mover's hand is shown."""
     marks = dict.fromkeys(layout.cells, ".")
     for colour, core, tiles in zip(COLOURS, layout.cores, position["tiles"], strict=True):
-        marks |= {core: colour[0].upper()} | dict.fromkeys(tiles, colour[0])
+        marks |= {core: colour[0].upper()} | dict.fromkeys(map(tuple, tiles), colour[0])
     control = {cell for area in layout.control_areas for cell in area}
     left = min(2 * q + r for q, r in marks)
     rows: dict[int, str] = {}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from penicillin_env import engine, notation, observation, players, position
+from penicillin_env import engine, features, notation, observation, players, position
 from penicillin_env.params import PRESETS, Params
 from penicillin_env.state import Board, State, make_boards, state_dtype
 from petri.errors import choose
@@ -29,6 +29,7 @@ class Penicillin(Game):
         self.boards = make_boards(self.params)
         self.state_dtype = state_dtype(self.params)
         self.views = observation.views(self.params)
+        self.features = features.describe(self.params)
 
     def parameters(self) -> dict[str, Any]:
         return self.params.model_dump(mode="json")

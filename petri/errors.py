@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class PetriError(Exception):
@@ -20,11 +21,18 @@ class OutOfOrderError(PetriError, RuntimeError):
     """A call before `reset`, or a move after the end."""
 
 
+class StorageError(PetriError, OSError):
+    """A result that cannot be written."""
+
+
 class MissingExtraError(PetriError, ImportError):
     """A feature whose optional dependencies are not installed."""
 
-    def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f'{feature} needs the "{extra}" extra. In a clone of Petri, run: pip install ".[{extra}]"')
+
+def require(feature: str, extra: str, *modules: str) -> None:
+    """Raise MissingExtraError, with the command that mends it, unless these modules are installed."""
+    if not all(map(find_spec, modules)):
+        raise MissingExtraError(f'{feature} needs the "{extra}" extra. In a clone of Petri, run: pip install ".[{extra}]"')
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> str:

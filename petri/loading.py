@@ -12,9 +12,10 @@ from petri import policies
 from petri.agents import Agent, CompiledAgent, UserAgent
 from petri.errors import InvalidInputError, unknown
 from petri.registry import plugins
+from petri.search.mcts import MAX_SIMULATIONS, Mcts
 
 _POLICIES = {policy.__name__: policy for policy in (policies.random, policies.careful, policies.heuristic)}
-BUILT_IN = (*_POLICIES,)
+BUILT_IN = (*_POLICIES, "mcts:N")
 IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
@@ -37,16 +38,41 @@ def load_agent(agent: "str | os.PathLike[str] | Agent", seed: int | None = None,
     folded = name.strip().lower()
     if isinstance(agent, str) and folded in _POLICIES:
         return CompiledAgent(_POLICIES[folded], seed)
-    if name and os.path.exists(name):
-        trained: Agent = plugins("petri.agents")["trained"].load()(Path(name), name=name, seed=seed, trust=trust)
+    if isinstance(agent, str) and folded.startswith("mcts:"):
+        return Mcts(_simulations(folded), seed)
+    base, options = _split_options(name)
+    if os.path.exists(base):
+        load_trained = plugins("petri.agents")["trained"].load()
+        trained: Agent = load_trained(Path(base), name=name, options=options, seed=seed, trust=trust)
         return trained
-    if IMPORT_PATH.fullmatch(name):
+    if runs_code(name):
         factory = import_object(name)
         seeded = {"seed": seed} if "seed" in inspect.signature(factory).parameters else {}
         loaded = load_agent(factory(**seeded))
         loaded.name = name
         return loaded
     raise InvalidInputError(f"{unknown('agent', name, BUILT_IN)}; and there is no run folder or checkpoint there")
+
+
+def runs_code(name: str) -> bool:
+    """Whether a name is an import path."""
+    return bool(IMPORT_PATH.fullmatch(name))
+
+
+def _split_options(name: str) -> tuple[str, list[str]]:
+    """`runs/a+search:32` is `runs/a` with one option. A path may hold a plus sign of its own."""
+    options: list[str] = []
+    while "+" in name and not os.path.exists(name):
+        name, _, option = name.rpartition("+")
+        options.insert(0, option.lower())
+    return name, options
+
+
+def _simulations(name: str) -> int:
+    count = name.rpartition(":")[2]
+    if not (count.isascii() and count.isdigit() and len(count) < 10 and 1 <= int(count) <= MAX_SIMULATIONS):
+        raise InvalidInputError(f"in {name!r}, the simulations must be a whole number from 1 to {MAX_SIMULATIONS:,}")
+    return int(count)
 
 
 def import_object(path: str) -> Any:

@@ -1,0 +1,30 @@
+"""The `petri` command. Other packages add commands by entry points in the group `petri.commands`."""
+
+import sys
+
+import typer
+
+from petri.cli import listing, match
+from petri.errors import PetriError
+from petri.registry import plugins
+
+app = typer.Typer(
+    help="Multi-agent environments for two growth games, with trainers, baselines and ratings.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _name, _point in plugins("petri.commands").items():
+    app.command(_name)(_point.load())
+app.command("match")(match.match)
+app.command("list")(listing.list_all)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends in its cause on stderr and status 2, with no traceback."""
+    try:
+        app(arguments, prog_name="petri")
+    except (PetriError, OSError) as error:
+        print(f"petri: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Speed benchmarks of Petri and its peers."""

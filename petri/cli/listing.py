@@ -1,0 +1,26 @@
+"""`petri list`."""
+
+import typer
+
+from petri.cli.options import AsJson, print_json
+from petri.configs import ready_configs
+from petri.loading import BUILT_IN
+from petri.registry import game_class, game_names
+
+
+def list_all(as_json: AsJson = False) -> None:
+    """Show the games with their variants, the built-in agents and the ready configs."""
+    games = {name: list(game_class(name).variants) for name in game_names()}
+    others = {
+        "agents": list(BUILT_IN),
+        "configs": list(ready_configs("train")),
+        "tournaments": list(ready_configs("tournament")),
+    }
+    if as_json:
+        print_json({"games": games, **others})
+        return
+    typer.echo("games")
+    for name, variants in games.items():
+        typer.echo(f"  {name}: {', '.join(variants)}")
+    for heading, names in others.items():
+        typer.echo("\n  ".join([heading, *names]))

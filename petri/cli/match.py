@@ -1,0 +1,41 @@
+"""`petri match`."""
+
+from typing import Annotated
+
+import typer
+
+from petri.arena import MAX_GAMES, play_match
+from petri.cli.options import AsJson, GameName, Seed, Settings, Threads, Trust, Variant, chosen_game, print_json, print_table
+from petri.loading import load_agent
+from petri.progress import progress_bar
+from petri.threads import cores
+
+
+def match(
+    game: GameName,
+    agents: Annotated[list[str], typer.Argument(help="One for each seat: a name, a run folder or a checkpoint.")],
+    variant: Variant = None,
+    settings: Settings = None,
+    games: Annotated[int, typer.Option(min=1, max=MAX_GAMES)] = 200,
+    seed: Seed = 0,
+    threads: Threads = None,
+    trust: Trust = False,
+    as_json: AsJson = False,
+) -> None:
+    """Play agents against each other, with rotating seats. A win scores 1 and a draw ½."""
+    chosen = chosen_game(game, variant, settings, len(agents))
+    players = [load_agent(name, seed, trust=trust) for name in agents]
+    with progress_bar(games, "games") as bar:
+        result = play_match(chosen, players, games, seed, threads=threads or cores(), progress=bar.advance)
+    summary = result.summary()
+    if 2 * result.distinct_games < games:
+        typer.echo(f"warning: only {result.distinct_games} of {games} games differ, so the intervals are too narrow", err=True)
+    if as_json:
+        print_json(summary)
+        return
+    rows = [
+        (row["name"], row["wins"], row["draws"], row["losses"], f"{row['score']:.3f}", "{:.3f} to {:.3f}".format(*row["interval"]))
+        for row in summary["agents"]
+    ]
+    print_table(("agent", "wins", "draws", "losses", "score", "95% interval"), rows)
+    typer.echo(f"{games} games, {result.distinct_games} distinct")

@@ -1,0 +1,47 @@
+"""The arguments and the output that several commands share."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from petri.files import parse_settings
+from petri.game import Game
+from petri.registry import make_game
+
+GameName = Annotated[str, typer.Argument(help="A game's name; `petri list` shows them.", show_default=False)]
+Variant = Annotated[str | None, typer.Option(help="A preset, or the path of a layout file.")]
+Settings = Annotated[list[str] | None, typer.Option("--set", help="A game parameter as key=value. May be repeated.")]
+Seed = Annotated[int, typer.Option(help="Decides every game.")]
+Threads = Annotated[int | None, typer.Option(min=1, max=256, help="The default is all cores.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Let a checkpoint import the code that it names.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def chosen_game(name: str, variant: str | None, settings: list[str] | None, seats: int | None = None) -> Game:
+    """Unless it is set, the number of players follows `seats` in a game where it can vary."""
+    parameters = {"variant": variant} | parse_settings(settings or [])
+    game = make_game(name, **parameters)
+    if seats is not None and seats != game.players and "players" in game.parameters().keys() - parameters.keys():
+        return make_game(game, players=seats)
+    return game
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, allow_nan=False))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns hold text and the rest figures. Nothing is read as markup."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for index, column in enumerate(columns):
+        table.add_column(Text(column), justify="left" if index < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=240)).print(table)

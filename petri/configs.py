@@ -1,0 +1,46 @@
+"""Find a config, in a file or among the ready ones, and apply `key=value` overrides."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal
+
+from petri.errors import InvalidInputError, unknown
+from petri.files import Source, read_yaml
+
+Kind = Literal["train", "tournament"]
+
+
+def ready_configs(kind: Kind) -> dict[str, Path]:
+    folder = Path(str(files("petri_configs"))) / kind
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def read_config(config: str | Path, overrides: dict[str, Any], kind: Kind) -> tuple[dict[str, Any], Source]:
+    """A `variant` that names a file beside the config is made to point there."""
+    ready, name = ready_configs(kind), str(config).lower()
+    if name in ready and not os.path.isfile(config):
+        path = ready[name]
+    elif os.path.exists(config) or Path(config).suffix:
+        path = Path(config)
+    else:
+        raise InvalidInputError(f"{unknown('config', str(config), ready)}; or give the path of a YAML file")
+    data, source = read_yaml(path)
+    data = _folded(data)
+    if isinstance(data.get("variant"), str) and os.path.isfile(path.parent / data["variant"]):
+        data["variant"] = str(path.parent / data["variant"])
+    for key, value in overrides.items():
+        *sections, last = key.split(".")
+        section = data
+        for part in sections:
+            if not isinstance(section.setdefault(part, {}), dict):
+                raise InvalidInputError(f"cannot set {key}: {part} is not a section")
+            section[part] = _folded(section[part])
+            section = section[part]
+        section[last] = value
+        source = source.without((*sections, last))
+    return data, source
+
+
+def _folded(section: dict[Any, Any]) -> dict[Any, Any]:
+    return {key.lower() if isinstance(key, str) else key: value for key, value in section.items()}

@@ -1,0 +1,28 @@
+"""The agent `mcts:N`."""
+
+import numpy as np
+
+from petri.agents import Agent
+from petri.game import Game
+from petri.record import Array, dtype_of
+from petri.search import tree
+
+MAX_SIMULATIONS = 100_000
+
+
+class Mcts(Agent):
+    """Searches with the game's own priors and leaf values. A forced move takes no search."""
+
+    thread_safe = True
+
+    def __init__(self, simulations: int, seed: int | None = None) -> None:
+        super().__init__(f"mcts:{simulations}", seed)
+        self.simulations = simulations
+
+    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        moves = np.empty(len(which), np.int64)
+        nodes = np.empty(2 * tree.MAX_CHILDREN * (self.simulations + 1), dtype_of(tree.Node))
+        scratch = (nodes, np.empty(1, game.state_dtype), game.scratch(), np.empty(game.num_actions))
+        search = game.kernel(tree.search, game.know_how)
+        search(game.boards, states, which, rngs, moves, self.simulations, game.hidden, *scratch)
+        return moves

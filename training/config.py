@@ -1,0 +1,142 @@
+"""A training run's config: what the YAML may say, and where it comes from."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from petri.configs import read_config
+from petri.errors import InvalidInputError, choose
+from petri.game import Game
+from petri.loading import IMPORT_PATH
+from petri.registry import game_names, make_game
+from petri.schema import AnyCase, Count, Model, Natural, Real, Seed, fault, validate
+from petri.search.gumbel_tree import MAX_EDGES
+from petri.threads import MAX_THREADS
+
+Share = Annotated[Real, Field(ge=0, le=1)]
+Positive = Annotated[Real, Field(gt=0)]
+Weight = Annotated[Real, Field(ge=0)]
+Agents = Annotated[tuple[str, ...], Field(max_length=32)]
+
+
+def _network_name(name: str) -> str:
+    return name if IMPORT_PATH.fullmatch(name) else choose("network", name, ("auto", "pointer", "mlp"))
+
+
+class Network(Model):
+    name: Annotated[str, AfterValidator(_network_name)] = "auto"
+    width: Annotated[Count, Field(le=4096)] = 64
+    depth: Annotated[Count, Field(le=16)] = 2
+    observation: str | None = None
+    stack: Annotated[Count, Field(le=16)] = 1
+    per_seat: bool = False
+    central_critic: bool = False
+    options: dict[str, Any] = {}
+
+    @property
+    def is_imported(self) -> bool:
+        return ":" in self.name
+
+
+class Value(Model):
+    """What the value head learns to predict."""
+
+    margin_weight: Share = 0.5
+    margin_scale: Positive = 8.0
+
+    @property
+    def margin(self) -> tuple[float, float]:
+        return self.margin_weight, self.margin_scale
+
+
+class Search(Model):
+    simulations: Annotated[Count, Field(le=1024)] = 16
+    considered: Annotated[Count, Field(ge=2, le=MAX_EDGES)] = 8
+    scale: Positive = 0.3
+
+
+class League(Model):
+    self_play: Share = 0.6
+    opponents: Agents = ("careful", "heuristic")
+    past: Annotated[Natural, Field(le=64)] = 3
+    snapshot_every: Count = 200_000
+    focus: Annotated[Weight, Field(le=10)] = 1.0
+    setups: Annotated[tuple[dict[str, Any], ...], Field(min_length=1, max_length=8)] = ({},)
+
+    @model_validator(mode="after")
+    def _has_opponents(self) -> Self:
+        if self.self_play < 1 and not self.opponents and not self.past:
+            raise fault("self_play", "self_play is below 1, but there are no opponents and no past checkpoints")
+        return self
+
+
+class Evaluation(Model):
+    every: Count = 250_000
+    games: Annotated[Count, Field(le=100_000)] = 200
+    opponents: Annotated[Agents, Field(min_length=1)] = ("careful", "heuristic")
+
+
+class Config(Model):
+    """`docs/training.md` says what each key means."""
+
+    version: Literal[1] = 1
+    game: Annotated[str, AfterValidator(lambda name: choose("game", name, game_names()))]
+    variant: str | None = None
+    parameters: dict[str, Any] = {}
+    algorithm: Annotated[Literal["ppo", "alphazero"], AnyCase] = "ppo"
+    steps: Count = 1_000_000
+    seed: Seed = 0
+    device: Annotated[Literal["cpu", "cuda", "auto"], AnyCase] = "auto"
+    threads: Annotated[Count, Field(le=MAX_THREADS)] = 2
+    start_from: str | None = None
+
+    num_envs: Annotated[Count, Field(le=65_536)] = 256
+    rollout_steps: Annotated[Count, Field(le=4096)] = 32
+    gamma: Share = 0.997
+    gae_lambda: Share = 0.9
+    epochs: Annotated[Count, Field(le=100)] = 1
+    minibatch: Count = 512
+    lr: Positive = 2e-3
+    final_lr_share: Share = 0.05
+    max_grad_norm: Positive = 1.0
+    clip: Positive = 0.2
+    entropy: Weight = 0.02
+    final_entropy_share: Share = 0.1
+    value_weight: Weight = 1.0
+
+    network: Network = Field(default_factory=Network)
+    value: Value = Field(default_factory=Value)
+    search: Search = Field(default_factory=Search)
+    league: League = Field(default_factory=League)
+    evaluation: Evaluation = Field(default_factory=Evaluation)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.num_envs * self.rollout_steps > 2**20:
+            raise fault("rollout_steps", "num_envs times rollout_steps is past the limit of 1,048,576 steps a rollout")
+        if self.num_envs < len(self.league.setups):
+            raise fault("num_envs", "num_envs must be at least the number of the league's setups")
+        try:
+            games = self.games()
+        except InvalidInputError as error:
+            raise fault("parameters" if self.parameters else "variant", str(error)) from None
+        if len({game.players for game in games}) > 1:
+            raise fault("league", "the league's setups must have one number of players")
+        return self
+
+    def games(self) -> list[Game]:
+        """The game in each of the league's setups."""
+        base = {"variant": self.variant} | self.parameters
+        return [make_game(self.game, **base | setup) for setup in self.league.setups]
+
+    def resolved(self) -> "Config":
+        """With every parameter of the game spelt out, so that it no longer depends on a preset or a layout file."""
+        game = make_game(self.game, **{"variant": self.variant} | self.parameters)
+        preset = next((name for name in game.variants if name == (self.variant or "").lower()), None)
+        return self.model_copy(update={"variant": preset, "parameters": game.parameters()})
+
+
+def load_config(config: str | Path, overrides: dict[str, Any] | None = None) -> Config:
+    """Read a YAML file or a ready config. An override's key may be dotted: `league.past`."""
+    return validate(Config, *read_config(config, overrides or {}, "train"))

@@ -1,0 +1,63 @@
+"""Positions as a network sees them, in ragged arrays: only the pieces and the legal moves that exist."""
+
+import dataclasses
+import functools
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from petri.record import Array
+
+
+def starts_of(counts: Array) -> Array:
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts
+
+
+def _entries(starts: Array, counts: Array) -> Array:
+    """`range(start, start + count)` for each pair, end to end."""
+    packed = starts_of(counts)
+    entries: Array = np.repeat(starts - packed[:-1], counts) + np.arange(packed[-1])
+    return entries
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """N positions with P pieces and M legal moves in all. `petri.features` says what the features hold."""
+
+    summary: Array
+    """(N, ...): the summary or, for a network without features, the observation; stacked on the last axis."""
+    state: Array
+    """(N, S): all that is on the table, for a central critic. Else S is 0."""
+    seats: Array
+    piece_counts: Array
+    move_counts: Array
+    pieces: Array
+    links: Array
+    moves: Array
+    targets: Array
+    actions: Array
+
+    def __len__(self) -> int:
+        return len(self.seats)
+
+    @functools.cached_property
+    def piece_starts(self) -> Array:
+        return starts_of(self.piece_counts)
+
+    @functools.cached_property
+    def move_starts(self) -> Array:
+        return starts_of(self.move_counts)
+
+    def moves_of(self, rows: Array) -> Array:
+        return _entries(self.move_starts[rows], self.move_counts[rows])
+
+    def take(self, rows: Array) -> Self:
+        pieces, moves = _entries(self.piece_starts[rows], self.piece_counts[rows]), self.moves_of(rows)
+        picks = (rows,) * 5 + (pieces,) * 2 + (moves,) * 3
+        return type(self)(*(array.take(pick, 0) for array, pick in zip(self.arrays().values(), picks, strict=True)))
+
+    def arrays(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

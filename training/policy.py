@@ -1,0 +1,83 @@
+"""A policy: the configured network, for all seats or one for each, with its critic."""
+
+import math
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from petri import rng
+from petri.errors import InvalidInputError
+from petri.game import Game
+from petri.jit import bind, jit
+from petri.loading import import_object
+from petri.record import Array
+from petri.search.gumbel import Evaluation
+
+from .config import Network
+from .encoding import Encoder
+from .inputs import Inputs
+from .networks import Dense, Mlp, Pointer, tensor
+from .ragged import log_softmax, owners
+
+
+def _build(config: Network, encoder: Encoder) -> nn.Module:
+    if encoder.has_features:
+        return Pointer(encoder.features, config.stack, config.width, config.depth)
+    frame, actions = encoder.view.space(), encoder.game.num_actions
+    space = spaces.Box(np.tile(frame.low, config.stack), np.tile(frame.high, config.stack), dtype=encoder.view.dtype)
+    if not config.is_imported:
+        return Dense(Mlp(space, actions, config.width, config.depth), actions)
+    try:
+        network = import_object(config.name)(space, actions, **config.options)
+    except TypeError as error:
+        raise InvalidInputError(f"{config.name}(observation_space, num_actions, **options) failed: {error}") from error
+    if not isinstance(network, nn.Module):
+        raise InvalidInputError(f"{config.name} must make a torch.nn.Module, not {type(network).__name__}")
+    return Dense(network, actions)
+
+
+class Policy(nn.Module):
+    def __init__(self, config: Network, game: Game) -> None:
+        super().__init__()
+        self.config = config
+        encoder = Encoder(game, config)
+        self.networks = nn.ModuleList(_build(config, encoder) for _ in range(game.players if config.per_seat else 1))
+        self.critic = Mlp(encoder.full_view.space(), 1, 2 * config.width, config.depth) if encoder.full_view else None
+
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """The log-probability of every legal move, and each position's value for its mover."""
+        logits, values = self._by_seat(inputs) if self.config.per_seat else self.networks[0](inputs)
+        if self.critic is not None:  # It corrects the mover's own estimate by what the mover cannot see.
+            values = values + self.critic(tensor(inputs.state, self).float())[1]
+        return log_softmax(logits, tensor(owners(inputs.move_counts), self), len(inputs)), values
+
+    def _by_seat(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        groups = {seat: np.flatnonzero(inputs.seats == seat) for seat in np.unique(inputs.seats).tolist()}
+        logits, values = zip(*(self.networks[seat](inputs.take(rows)) for seat, rows in groups.items()), strict=True)
+        order = np.concatenate(list(groups.values()))
+        unsort_moves, unsort_rows = tensor(np.argsort(inputs.moves_of(order)), self), tensor(np.argsort(order), self)
+        return torch.cat(logits)[unsort_moves], torch.cat(values)[unsort_rows]
+
+    @torch.no_grad()
+    def evaluate(self, inputs: Inputs) -> Evaluation:
+        log_policy, values = self(inputs)
+        return Evaluation(inputs.move_starts, inputs.actions, log_policy.cpu().numpy(), values.cpu().numpy())
+
+
+def sample(evaluation: Evaluation, which: Array, rngs: Array, temperature: float = 1.0) -> Array:
+    """Draw each position's choice among its moves, from `rngs[which]`. Temperature 0 takes the likeliest."""
+    choices = np.empty(len(which), np.int64)
+    bind(_sample)(evaluation.starts, evaluation.log_policy, which, rngs, float(temperature), choices)
+    return choices
+
+
+@jit
+def _sample(starts: Array, log_policy: Array, which: Array, rngs: Array, temperature: float, choices: Array) -> None:
+    for row in range(len(which)):
+        choices[row], best = 0, -math.inf
+        for move in range(starts[row], starts[row + 1]):
+            score = log_policy[move] - temperature * math.log(-math.log(rng.uniform(rngs[which[row]])))
+            if score > best:
+                choices[row], best = move - starts[row], score

@@ -1,0 +1,167 @@
+"""A training run from start to end: progress, evaluation, checkpoints, and stopping safely."""
+
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from petri.arena import play_match
+from petri.errors import InvalidInputError
+from petri.storage import claim_folder
+from petri.loading import load_agent, runs_code
+from petri.progress import progress_bar
+
+from . import checkpoint
+from .agent import NetworkAgent
+from .config import Config, load_config
+from .folder import Metrics, RunFolder
+from .trainer import DivergedError, Trainer
+
+_FIGURES = ("seconds", "samples", "lr", "loss", "policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
+_SAVE_EVERY_SECONDS = 60.0
+_EVALUATION_SEED = 2**40
+"""Far from the seeds that people give to matches, so that their games are not those that picked the best."""
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    steps: int
+    seconds: float
+    finished: bool
+    """False if a signal stopped the run."""
+    scores: dict[str, float]
+    """Of the best checkpoint, at its evaluation."""
+
+
+def train(config: Config, out: str | Path, *, trust: bool = False, show_progress: bool = True) -> Result:
+    """Train into a new or empty folder. `trust` lets checkpoints that the config names import their networks."""
+    folder, run = RunFolder(Path(out)), _Run(config.resolved(), trust)
+    if config.start_from is not None:
+        run.trainer.start_from(Path(config.start_from), trust=trust)
+    with claim_folder(folder.path, new=True):
+        folder.begin(run.config)
+        return run.go(folder, show_progress)
+
+
+def resume(path: str | Path, *, trust: bool = False, show_progress: bool = True) -> Result:
+    """Go on from a run's last checkpoint. A run that names code to import needs `trust`."""
+    folder = RunFolder(Path(path))
+    if not folder.config.is_file():
+        raise InvalidInputError(f"{path} is not a run folder: it has no config.yaml")
+    config = load_config(folder.config)
+    for name in (config.network.name, *config.league.opponents, *config.evaluation.opponents):
+        if runs_code(name) and not trust:
+            raise InvalidInputError(f"{path} imports {name}, which runs code. If you trust it, pass --trust (trust=True)")
+    with claim_folder(folder.path, new=False):
+        run = _Run(config, trust)
+        if folder.last.exists():
+            card, arrays = checkpoint.read(folder.last)
+            with checkpoint.reading(folder.last):
+                run.trainer.load(card, arrays)
+                run.seconds, run.top_score = float(card.training["seconds"]), float(card.training["top_score"])
+                run.best_scores = {str(name): float(score) for name, score in dict(card.training["scores"]).items()}
+        elif config.start_from is not None:
+            run.trainer.start_from(Path(config.start_from), trust=trust)
+        return run.go(folder, show_progress)
+
+
+class _Run:
+    def __init__(self, config: Config, trust: bool) -> None:
+        self.config, self.trainer = config, Trainer(config, trust=trust)
+        self.seconds, self.top_score = 0.0, 0.0
+        self.best_scores: dict[str, float] = {}
+        self.tests: dict[str, Any] = {}
+        for index, game in enumerate(self.trainer.games):
+            for name in config.evaluation.opponents:
+                opponents = [load_agent(name, config.seed, trust=trust) for _ in range(game.players - 1)]
+                opponents[0].check(game)
+                self.tests[f"score/{name}" + (f"/setup{index}" if index else "")] = game, opponents
+
+    def go(self, folder: RunFolder, show_progress: bool) -> Result:
+        config, trainer = self.config, self.trainer
+        metrics = Metrics(folder, trainer.steps, [*_FIGURES, "explained_variance", *self.tests])
+        started, saved = time.monotonic() - self.seconds, time.monotonic()
+        with _threads(config.threads), _stop_requests() as stop, progress_bar(config.steps, "steps", show_progress) as bar:
+            while trainer.steps < config.steps and not stop.is_set():
+                before = trainer.steps
+                try:
+                    figures = trainer.iterate()
+                except DivergedError as error:
+                    kept = f"The last good weights are in {folder.last}" if folder.last.exists() else "Nothing was saved"
+                    raise DivergedError(f"{error}; try a lower lr. {kept}") from None
+                every = config.evaluation.every
+                due = trainer.steps // every > before // every or trainer.steps >= config.steps
+                if due:
+                    figures |= (scores := self._evaluate(folder))
+                    bar.say(f"step {trainer.steps:,}: " + ", ".join(f"{k} {v:.3f}" for k, v in scores.items()))
+                self.seconds = time.monotonic() - started
+                metrics.write(trainer.steps, figures | {"seconds": self.seconds})
+                if due or stop.is_set() or before == 0 or time.monotonic() - saved > _SAVE_EVERY_SECONDS:
+                    self._save(folder)
+                    saved = time.monotonic()
+                bar.show(trainer.steps)
+            if stop.is_set():
+                self._save(folder)
+        return Result(folder.path, trainer.steps, self.seconds, trainer.steps >= config.steps, self.best_scores)
+
+    def _evaluate(self, folder: RunFolder) -> dict[str, float]:
+        """Later weights become the best unless they fall short of the top score by more than its standard error."""
+        card, games = self.trainer.card(), self.config.evaluation.games
+        scores = {}
+        for name, (game, opponents) in self.tests.items():
+            learner = NetworkAgent("learner", self.trainer.policy, card.game, card.setups)
+            scores[name] = play_match(game, [learner, *opponents], games, _EVALUATION_SEED + card.steps).score()
+        mean = sum(scores.values()) / len(scores)
+        if mean >= self.top_score - math.sqrt(sum((s * (1 - s) + 0.01) / games for s in scores.values())) / len(scores):
+            checkpoint.write(folder.best, card, checkpoint.weights(self.trainer.policy, "policy"))
+            self.top_score, self.best_scores = max(self.top_score, mean), scores
+        return scores
+
+    def _save(self, folder: RunFolder) -> None:
+        notes, arrays = self.trainer.save()
+        notes |= {"seconds": self.seconds, "top_score": self.top_score, "scores": self.best_scores}
+        card = self.trainer.card()
+        if not self.best_scores:  # Before the first evaluation, the latest is the best there is.
+            checkpoint.write(folder.best, card, checkpoint.weights(self.trainer.policy, "policy"))
+        checkpoint.write(folder.last, card.model_copy(update={"training": notes}), arrays)
+
+
+@contextlib.contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextlib.contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C or SIGTERM into a request to stop after this iteration. A second one acts at once."""
+    stop = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    before = {number: signal.getsignal(number) for number in numbers}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def request(*_: object) -> None:
+        stop.set()
+        restore()
+
+    for number in numbers:
+        signal.signal(number, request)
+    try:
+        yield stop
+    finally:
+        restore()
