@@ -2,7 +2,7 @@
 
 from fungal_env.state import Board, State
 from petri import rng
-from petri.bitset import Bitset, add, assign, copy, discard, empty, single
+from petri.bitset import Bitset, add, assign, copy, discard, empty, rotated, single
 from petri.jit import inline, jit
 from petri.memory import clear, overwrite
 from petri.record import Array
@@ -12,29 +12,42 @@ from petri.rules import TERMINATED, TRUNCATED
 
 
 @inline
-def seen_by(board: Board, seat: int, cell: int) -> int:
-    """A cell's number from a seat's chair, or back."""
-    return cell if seat == 0 else board.cells - 1 - cell
-
-
-@inline
 def supply(board: Board, own: Bitset, theirs: Bitset) -> int:
     """The cores are not among the tiles."""
     return board.tiles + 2 - len(own | theirs)
 
 
 @inline
+def around(board: Board, cells: Bitset) -> Bitset:
+    """The neighbours of some cells."""
+    near = empty(cells)
+    for direction in range(6):
+        near |= rotated(cells & board.has_neighbour[direction], board.directions[direction])
+    return near
+
+
+@inline
+def covered(board: Board, seat: int, kind: int, anchor: int) -> Bitset:
+    """The cells under a pattern."""
+    return rotated(board.pattern[seat, kind], anchor)
+
+
+@inline
 def placements(board: Board, seat: int, kind: int, own: Bitset, theirs: Bitset) -> Bitset:
     """The anchors at which a seat with the network `own` may lay a pattern."""
-    touching, covering = empty(own), empty(own)
-    for cell in own:
-        touching |= board.touching[kind, seen_by(board, seat, cell)]
-        covering |= board.covering[kind, seen_by(board, seat, cell)]
-    anchors = touching - covering
+    near = around(board, own)
+    touching = on_own = flipping = empty(own)
+    for index in range(board.largest):
+        to_anchor = -board.offsets[seat, kind, index]
+        touching |= rotated(near, to_anchor)
+        on_own |= rotated(own, to_anchor)
+        flipping |= rotated(theirs, to_anchor)
+    anchors = (touching & board.fits[seat, kind]) - on_own
     tiles = supply(board, own, theirs)
-    if tiles < board.size[kind]:
-        for anchor in anchors:
-            if len(board.pattern[seat, kind, anchor] - theirs) > tiles:
+    if tiles < board.size[kind]:  # Only flips, which need no tile, can make up for a short supply.
+        anchors &= flipping
+        for anchor in anchors if board.size[kind] - tiles > 1 else empty(own):
+            if len(covered(board, seat, kind, anchor) - theirs) > tiles:
                 anchors -= single(anchors, anchor)
     return anchors
 
@@ -42,12 +55,9 @@ def placements(board: Board, seat: int, kind: int, own: Bitset, theirs: Bitset) 
 @inline
 def rooted(board: Board, seat: int, cells: Bitset) -> Bitset:
     """Those of a seat's cells that have a chain to its core."""
-    reached = frontier = single(cells, board.cores[seat])
+    reached = frontier = copy(board.cores[seat])
     while frontier:
-        near = empty(cells)
-        for cell in frontier:
-            near |= board.neighbours[cell]
-        frontier = (near & cells) - reached
+        frontier = (around(board, frontier) & cells) - reached
         reached |= frontier
     return reached
 
@@ -56,7 +66,7 @@ def rooted(board: Board, seat: int, cells: Bitset) -> Bitset:
 def spread(board: Board, state: State, kind: int, anchor: int) -> tuple[Bitset, Bitset]:
     """The mover's and the opponent's networks after a placement."""
     mover, opponent = state.player, 1 - state.player
-    pattern, theirs = board.pattern[mover, kind, anchor], copy(state.network[opponent])
+    pattern, theirs = covered(board, mover, kind, anchor), copy(state.network[opponent])
     if pattern & theirs:
         theirs = rooted(board, opponent, theirs - pattern)
     return state.network[mover] | pattern, theirs
@@ -153,7 +163,7 @@ def reset(board: Board, state: State) -> None:
     clear(state.hands)
     clear(state.withered)
     for seat in range(2):
-        assign(state.network[seat], single(board.control, board.cores[seat]))
+        assign(state.network[seat], board.cores[seat])
         clear(state.holds[seat])
         draw(board, state, seat, board.hand_size)
     offer_cards(board, state)
@@ -162,7 +172,7 @@ def reset(board: Board, state: State) -> None:
 @jit
 def step(board: Board, state: State, action: int) -> None:
     mover, opponent = state.player, 1 - state.player
-    kind, anchor = decode(board, action)
+    kind, anchor = decode(board, state, action)
     if kind == board.kinds:
         clear(state.withered)
         _give_up_hand(state, mover, state.discards)
@@ -187,14 +197,20 @@ def step(board: Board, state: State, action: int) -> None:
 
 
 @inline
-def decode(board: Board, action: int) -> tuple[int, int]:
-    """An action's kind of card and its anchor. The kind past the last is the redraw."""
-    return divmod(action, board.cells)
+def encode(board: Board, state: State, kind: int, anchor: int) -> int:
+    return int(kind * board.cells + board.number[state.player, anchor])
+
+
+@inline
+def decode(board: Board, state: State, action: int) -> tuple[int, int]:
+    """An action's kind of card and its anchor's bit. The kind past the last is the redraw."""
+    kind, number = divmod(action, board.cells)
+    return kind, board.bit[state.player, number] + 0
 
 
 @inline
 def is_legal(board: Board, state: State, action: int) -> bool:
-    kind, anchor = decode(board, action)
+    kind, anchor = decode(board, state, action)
     return kind == board.kinds or (kind in state.holds[state.player] and anchor in state.playable[kind])
 
 
@@ -204,10 +220,22 @@ def legal_actions(board: Board, state: State, actions: Array) -> int:
     count = 0
     for kind in state.holds[state.player]:
         for anchor in state.playable[kind]:
-            actions[count] = kind * board.cells + anchor
+            actions[count] = encode(board, state, kind, anchor)
             count += 1
     actions[count] = board.kinds * board.cells
     return count + 1
+
+
+@inline
+def mark_legal(board: Board, state: State, mask: Array, mark: int) -> None:
+    if not mark:  # The mask is short, and each of the loops below ends in a mispredicted branch.
+        clear(mask)
+        return
+    number, cells = board.number[state.player], board.cells
+    for kind in state.holds[state.player]:
+        for anchor in state.playable[kind]:
+            mask[kind * cells + number[anchor]] = 1
+    mask[board.kinds * cells] = 1
 
 
 # The result

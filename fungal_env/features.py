@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fungal_env.engine import decode, has_won, placements, rooted, seen_by, supply
+from fungal_env.engine import around, covered, decode, has_won, placements, rooted, supply
 from fungal_env.params import MAX_CELLS, Layout
 from fungal_env.players import distance, gaps, lead, outcome
 from fungal_env.state import Board, State
-from petri.bitset import Bitset, copy, single
+from petri.bitset import Bitset, copy, empty, nth, rotated, single
 from petri.features import NO_PIECE, Features
 from petri.jit import inline, jit
 from petri.memory import clear, stack_array
@@ -34,7 +34,7 @@ def _write_standing(board: Board, seat: int, own: Bitset, theirs: Bitset, row: A
         row[3 + side], row[5 + side] = min(first, second) / 2, max(first, second) / 2
         row[7 + side], row[9 + side], row[11 + side] = missing / 2, missing == 1, len(network) / 8
         for cell in network:
-            row[STANDING + 2 * seen_by(board, seat, cell) + side] = 1
+            row[STANDING + 2 * board.number[seat, cell] + side] = 1
 
 
 @inline
@@ -53,51 +53,81 @@ def _chance_in_hand(board: Board, state: State, cards: int) -> float:
 
 
 @inline
-def _covering_all(board: Board, seat: int, kind: int, cells: Bitset, anchors: Bitset) -> Bitset:
-    for cell in cells:
-        anchors &= board.covering[kind, seen_by(board, seat, cell)]
-    return anchors
+def _can_cover(board: Board, seat: int, kind: int, cells: Bitset, anchors: Bitset) -> bool:
+    """Whether a pattern covers all these cells from one of these anchors."""
+    if len(cells) <= board.size[kind]:
+        for anchor in anchors:
+            if not cells - covered(board, seat, kind, anchor):
+                return True
+    return False
+
+
+@inline
+def _reach(board: Board, seat: int, kind: int, anchors: Bitset) -> Bitset:
+    cells = empty(anchors)
+    for index in range(board.largest):
+        cells |= rotated(anchors, board.offsets[seat, kind, index])
+    return cells
 
 
 @jit
 def _write_dangers(board: Board, state: State, own: Bitset, theirs: Bitset, row: Array) -> None:
     """What the opponent's reply could do: win, or flip a tile and wither all that hangs on it."""
     opponent, winning, reaching = 1 - state.player, 0, _per_cell()
+    number = board.number[opponent]
     for cell in own:
-        reaching[cell] = 0
+        reaching[number[cell]] = 0
     for kind in range(board.kinds):
         cards = _unseen(state, kind)
         if cards > 0:
             anchors = placements(board, opponent, kind, theirs, own)
-            winning += cards * bool(_covering_all(board, opponent, kind, board.control - theirs, anchors))
-            for cell in own:
-                reaching[cell] += cards * bool(anchors & board.covering[kind, seen_by(board, opponent, cell)])
+            reach, missing = _reach(board, opponent, kind, anchors), board.control - theirs
+            winning += cards * (not missing - reach and _can_cover(board, opponent, kind, missing, anchors))
+            for cell in own & reach:
+                reaching[number[cell]] += cards
     row[0], row[1] = _chance_in_hand(board, state, winning), winning > 0
     before = distance(board, own) - len(own) / 4
     for cell in own:
-        if reaching[cell] > 0:
+        if reaching[number[cell]] > 0:
             left = rooted(board, state.player, own - single(own, cell))
             loss = (distance(board, left) - len(left) / 4 - before) / 4
-            chance = _chance_in_hand(board, state, reaching[cell])
+            chance = _chance_in_hand(board, state, reaching[number[cell]])
             row[2], row[3] = max(row[2], loss), max(row[3], loss * chance)
             row[4] += loss * chance / 4
             row[5] = max(row[5], chance * (len(left & board.control) < len(own & board.control)))
+
+
+@inline
+def _within_one_pattern(board: Board, cells: Bitset) -> bool:
+    """A quick test that most positions fail: whether the cells are near enough for the largest pattern."""
+    near = single(cells, nth(cells, 0))
+    for _ in range(board.largest - 1):
+        near |= around(board, near)
+    return not cells - near
 
 
 @jit
 def _write_chances(board: Board, state: State, played: int, own: Bitset, theirs: Bitset, row: Array) -> None:
     """Whether the mover would threaten to win, with a card kept in hand or with one yet to be drawn."""
     mover, missing = state.player, board.control - own
+    if not _within_one_pattern(board, missing):
+        return
     for kind in range(board.kinds):
-        anchors = _covering_all(board, mover, kind, missing, copy(board.fits[kind]))
-        if anchors and anchors & placements(board, mover, kind, own, theirs):
+        if _can_cover(board, mover, kind, missing, placements(board, mover, kind, own, theirs)):
             row[0] = max(row[0], played != board.kinds and state.hands[mover, kind] > (kind == played))
             row[1] += _unseen(state, kind) / (state.pile_size + board.hand_size)
 
 
 @jit
 def write(
-    board: Board, state: State, actions: Array, summary: Array, pieces: Array, links: Array, moves: Array, targets: Array
+    board: Board,
+    state: State,
+    actions: Array,
+    summary: Array,
+    pieces: Array,
+    links: Array,
+    moves: Array,
+    targets: Array,
 ) -> int:
     mover = state.player
     own_now, theirs_now = copy(state.network[mover]), copy(state.network[1 - mover])
@@ -112,7 +142,7 @@ def write(
     _write_standing(board, mover, own_now, theirs_now, summary[CLOCKS + 2 * board.kinds :])
 
     for index, action in enumerate(actions):
-        row, kind = moves[index], decode(board, action)[0]
+        row, kind = moves[index], decode(board, state, action)[0]
         own, theirs = outcome(board, state, action)
         targets[index] = NO_PIECE
         row[0] = has_won(board, own)

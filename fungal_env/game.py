@@ -5,9 +5,9 @@ from typing import Any
 
 from fungal_env import engine, features, notation, observation, players, position
 from fungal_env.params import PRESETS, load_layout
-from fungal_env.state import Board, State, make_boards
+from fungal_env.state import Bitboard, Board, State, make_boards, state_dtype
 from petri.game import Game
-from petri.record import Array, dtype_of
+from petri.record import Array
 from petri.rules import RUNNING, Players, Rules
 from petri.view import View
 
@@ -26,8 +26,9 @@ class Fungal(Game):
         self.layout = load_layout(variant, parameters)
         self.players = 2
         self.num_actions = len(self.layout.cards) * len(self.layout.cells) + 1
-        self.boards = make_boards(self.layout)
-        self.state_dtype = dtype_of(State)
+        self.bitboard = Bitboard(self.layout)
+        self.boards = make_boards(self.layout, self.bitboard)
+        self.state_dtype = state_dtype(self.bitboard)
         self.views = observation.views(self.layout)
         self.features = features.describe(self.layout)
 
@@ -38,10 +39,10 @@ class Fungal(Game):
         return self.layout.model_dump(mode="json")
 
     def position(self, states: Array) -> dict[str, Any]:
-        return position.describe(self.layout, states)
+        return position.describe(self.layout, self.bitboard, states)
 
     def restore(self, states: Array, data: Any) -> None:
-        position.restore(self.layout, self.boards, states, data)
+        position.restore(self.layout, self.bitboard, self.boards, states, data)
 
     def action_name(self, action: int, seat: int) -> str:
         return notation.action_name(self.layout, action, seat)

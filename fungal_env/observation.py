@@ -1,8 +1,9 @@
 """Fungal Feud's observation: planes of the board from the observer's chair, with r down and q across."""
 
-from fungal_env.engine import seen_by, supply
+from fungal_env.engine import supply
 from fungal_env.params import Layout
 from fungal_env.state import Board, State, squares
+from petri.bitset import copy
 from petri.jit import inline, jit
 from petri.memory import as_table, clear, overwrite, repeat_first
 from petri.record import Array
@@ -38,7 +39,7 @@ def _write_cards(board: Board, table: Array, heap: int, counts: Array) -> None:
 @inline
 def _write_visible(board: Board, state: State, seat: int, table: Array) -> None:
     """Fill the first square's constant channels, copy it to every square, then mark the cells."""
-    own, theirs = state.network[seat], state.network[1 - seat]
+    own, theirs = copy(state.network[seat]), copy(state.network[1 - seat])
     whole = len(table) == board.cells
     table[0, ON_BOARD] = whole
     table[0, TO_MOVE] = state.player != seat
@@ -47,25 +48,27 @@ def _write_visible(board: Board, state: State, seat: int, table: Array) -> None:
     _write_cards(board, table, 0, state.hands[seat])
     _write_cards(board, table, 1, state.discards)
     repeat_first(table)
+    square = board.square[seat]
     if not whole:
-        for cell in range(board.cells):
-            table[board.square[cell], ON_BOARD] = 1
+        for number in range(board.cells):
+            table[square[board.bit[seat, number]], ON_BOARD] = 1
     for cell in board.control:
-        table[board.square[cell], CONTROL] = 1
-    table[board.square[board.cores[0]], CORE] = table[board.square[board.cores[1]], CORE] = 1
+        table[square[cell], CONTROL] = 1
+    for cell in board.cores[0] | board.cores[1]:
+        table[square[cell], CORE] = 1
     for cell in own | theirs:
-        table[board.square[seen_by(board, seat, cell)], THEIRS - (cell in own)] = 1
+        table[square[cell], THEIRS - (cell in own)] = 1
 
 
 @jit
-def planes(board: Board, state: State, seat: int, out: Array) -> None:
+def planes(board: Board, state: State, seat: int, out: Array, follows: bool) -> None:
     table = as_table(out)
     clear(table[0])
     _write_visible(board, state, seat, table)
 
 
 @jit
-def all_planes(board: Board, state: State, seat: int, out: Array) -> None:
+def all_planes(board: Board, state: State, seat: int, out: Array, follows: bool) -> None:
     table = as_table(out)
     clear(table[0])
     _write_cards(board, table, 2, state.hands[1 - seat])

@@ -12,7 +12,7 @@ from pydantic import Field, StringConstraints, model_validator
 from fungal_env.hexgrid import half_turn, is_connected
 from petri.errors import InvalidInputError, unknown
 from petri.files import Source, read_yaml
-from petri.schema import Count, Model, Whole, fault, validate
+from petri.schema import Count, Model, Whole, fault, fold_keys, validate
 
 MAX_CELLS = 128
 MAX_KINDS = 64
@@ -115,5 +115,4 @@ def load_layout(variant: str | os.PathLike[str] | None, overrides: dict[str, Any
         raise InvalidInputError(f"{unknown('variant', name, PRESETS)}, or the path of a layout file")
     for key in overrides:
         source = source.without((key,))
-    kept = {key: value for key, value in data.items() if str(key).lower() not in overrides}
-    return validate(Layout, kept | overrides, source)
+    return validate(Layout, fold_keys(data) | overrides, source)

@@ -2,10 +2,10 @@
 
 import math
 
-from fungal_env.engine import decode, has_won, legal_actions, spread
+from fungal_env.engine import decode, encode, has_won, legal_actions, spread
 from fungal_env.state import Board, State
 from petri import rng
-from petri.bitset import Bitset, copy
+from petri.bitset import Bitset, copy, nth
 from petri.jit import inline, jit
 from petri.record import Array
 
@@ -16,7 +16,14 @@ _WIN = 1000.0
 @inline
 def careful(board: Board, state: State, generator: Array, actions: Array) -> int:
     """Uniform among the placements. It redraws only when it must."""
-    return int(actions[rng.below(generator, legal_actions(board, state, actions) - 1)])
+    count = 0
+    for kind in state.holds[state.player]:
+        count += len(state.playable[kind])
+    rank, chosen, rank_there = rng.below(generator, count), 0, 0
+    for kind in state.holds[state.player]:  # It runs to the end, since a break would be mispredicted.
+        chosen, rank_there = (kind, rank) if rank >= 0 else (chosen, rank_there)
+        rank -= len(state.playable[kind])
+    return encode(board, state, chosen, nth(state.playable[chosen], rank_there)) if count else board.kinds * board.cells
 
 
 @inline
@@ -43,7 +50,7 @@ def lead(board: Board, own: Bitset, theirs: Bitset) -> float:
 @inline
 def outcome(board: Board, state: State, action: int) -> tuple[Bitset, Bitset]:
     """The mover's and the opponent's networks after a legal action."""
-    kind, anchor = decode(board, action)
+    kind, anchor = decode(board, state, action)
     if kind == board.kinds:
         return copy(state.network[state.player]), copy(state.network[1 - state.player])
     return spread(board, state, kind, anchor)

@@ -8,6 +8,7 @@ from pydantic import Field
 from fungal_env import engine
 from fungal_env.hexgrid import is_connected
 from fungal_env.params import MAX_COPIES, MAX_KINDS, Cells, Layout
+from fungal_env.state import Bitboard
 from petri.errors import InvalidInputError, choose
 from petri.jit import bind, jit
 from petri.record import Array, members, store
@@ -27,13 +28,13 @@ class Position(Model):
     turn: Natural
 
 
-def describe(layout: Layout, states: Array) -> dict[str, Any]:
-    state, order = states[0], layout.order
+def describe(layout: Layout, bitboard: Bitboard, states: Array) -> dict[str, Any]:
+    state = states[0]
 
     def names(counts: Array) -> list[str]:
         return [card.name for card, count in zip(layout.cards, counts, strict=False) for _ in range(count)]
 
-    networks = [[order[cell] for cell in members(network)] for network in state["network"]]
+    networks = [sorted(bitboard.cells[bit] for bit in members(network)) for network in state["network"]]
     return {
         "version": 1,
         "tiles": [[list(cell) for cell in network if cell not in layout.cores] for network in networks],
@@ -45,16 +46,16 @@ def describe(layout: Layout, states: Array) -> dict[str, Any]:
     }
 
 
-def restore(layout: Layout, boards: Array, states: Array, data: Any) -> None:
+def restore(layout: Layout, bitboard: Bitboard, boards: Array, states: Array, data: Any) -> None:
     position = validate(Position, data, "position")
     _check_tiles(layout, position)
     purple, green, pile, discards = _count_cards(layout, position)
     if position.turn >= layout.max_turns:
         _refuse(f"the game is already over: turn {position.turn} is not below max_turns, {layout.max_turns}")
 
-    state, number = states[0], {cell: index for index, cell in enumerate(layout.order)}
+    state = states[0]
     for seat, hand in enumerate((purple, green)):
-        store(state["network"][seat], [number[cell] for cell in (layout.cores[seat], *position.tiles[seat])])
+        store(state["network"][seat], map(bitboard.bit, (layout.cores[seat], *position.tiles[seat])))
         store(state["holds"][seat], np.flatnonzero(hand))
         state["hands"][seat] = hand
     state["pile"], state["pile_size"], state["discards"] = pile, pile.sum(), discards

@@ -1,19 +1,21 @@
 """The records of Fungal Feud: the board that a layout fixes, and the state of one game.
 
-Cells go by purple's numbers. Anchors go by the mover's, so the tables of anchors serve both seats.
+Sets of cells are bitboards. A cell's *bit* is linear in its coordinates, modulo the capacity, so moving a whole
+set one step in any direction is one rotation. The presets fit one machine word.
 """
 
-from typing import Annotated, TypeAlias
+import itertools
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from fungal_env.hexgrid import anchored, distances, neighbours
+from fungal_env.hexgrid import DIRECTIONS, Hex, anchored, distances, half_turn
 from fungal_env.params import MAX_CELLS, MAX_KINDS, Layout
 from petri.bitset import Bitset
 from petri.record import Array, Bits, Int, dtype_of, store
 from petri.rules import BaseBoard, BaseState
 
-Cells: TypeAlias = Annotated[Bitset, Bits(MAX_CELLS)]
+Cells: TypeAlias = Annotated[Bitset, Bits("bits")]
 PerKind: TypeAlias = Annotated[Array, np.int8, MAX_KINDS]
 
 
@@ -24,24 +26,29 @@ class Board(BaseBoard):
     hand_size: Int
     max_turns: Int
     deck_size: Int
-    cores: Annotated[Array, np.int64, 2]
+    largest: Int
+    """The cells in the largest pattern."""
+    cores: Annotated[list[Bitset], Bits("bits"), 2]
     control: Cells
+    directions: Annotated[Array, np.int64, 6]
+    """The rotation that moves a cell to each of its neighbours."""
+    has_neighbour: Annotated[list[Bitset], Bits("bits"), 6]
     copies: PerKind
     size: Annotated[Array, np.int64, MAX_KINDS]
-    """The cells in a kind's pattern."""
-    square: Annotated[Array, np.uint16, MAX_CELLS]
-    """Where a cell lies in the observation's planes, counted row by row."""
-    gap: Annotated[Array, np.int8, 2, MAX_CELLS]
-    """How many cells lie between a cell and each control area."""
-    neighbours: Annotated[list[Bitset], Bits(MAX_CELLS), MAX_CELLS]
-    fits: Annotated[list[Bitset], Bits(MAX_CELLS), MAX_KINDS]
-    """The anchors at which a kind lies on the board and off both cores."""
-    covering: Annotated[Array, Bits(MAX_CELLS), MAX_KINDS, MAX_CELLS]
-    """By kind and cell, as the mover sees it: the anchors at which the pattern covers that cell."""
-    touching: Annotated[Array, Bits(MAX_CELLS), MAX_KINDS, MAX_CELLS]
-    """Likewise: the anchors at which the pattern covers a neighbour of that cell."""
-    pattern: Annotated[Array, Bits(MAX_CELLS), 2, MAX_KINDS, MAX_CELLS]
-    """By seat, kind and anchor: the cells that it covers."""
+    number: Annotated[Array, np.uint8, 2, "bits"]
+    """By seat and bit: a cell's number from that chair."""
+    bit: Annotated[Array, np.uint16, 2, MAX_CELLS]
+    """The inverse."""
+    square: Annotated[Array, np.uint16, 2, "bits"]
+    """By seat and bit: where a cell lies in the observation's planes, counted row by row."""
+    gap: Annotated[Array, np.int8, 2, "bits"]
+    """By control area and bit: how many cells lie between the two."""
+    fits: Annotated[Array, Bits("bits"), 2, MAX_KINDS]
+    """By seat and kind: the anchors at which the pattern lies on the board and off both cores."""
+    pattern: Annotated[Array, Bits("bits"), 2, MAX_KINDS]
+    """By seat and kind: the pattern with its anchor on bit 0."""
+    offsets: Annotated[Array, np.int16, 2, MAX_KINDS, MAX_CELLS]
+    """The members of `pattern`, then zeros: a loop of one length for all kinds is never mispredicted."""
 
 
 class State(BaseState):
@@ -49,7 +56,7 @@ class State(BaseState):
 
     turn: Int
     pile_size: Int
-    network: Annotated[list[Bitset], Bits(MAX_CELLS), 2]
+    network: Annotated[list[Bitset], Bits("bits"), 2]
     """The cells of a seat's colour, its core too."""
     withered: Cells
     """What the last turn cut off."""
@@ -58,8 +65,30 @@ class State(BaseState):
     hands: Annotated[Array, np.int8, 2, MAX_KINDS]
     pile: PerKind
     discards: PerKind
-    playable: Annotated[list[Bitset], Bits(MAX_CELLS), MAX_KINDS]
+    playable: Annotated[list[Bitset], Bits("bits"), MAX_KINDS]
     """For each kind that the mover holds, its legal anchors."""
+
+
+class Bitboard:
+    """The smallest capacity, with a stride for q, at which no two cells of a layout share a bit."""
+
+    def __init__(self, layout: Layout) -> None:
+        q, r = np.array(layout.order).T
+        for power in itertools.count(6):
+            self.capacity = 2**power
+            bits = np.sort((np.arange(self.capacity)[:, None] * q + r) % self.capacity)
+            if len(strides := np.flatnonzero(np.diff(bits).all(axis=1))):
+                self._stride = int(strides[0])
+                break
+        self.cells = {self.bit(cell): cell for cell in layout.order}
+
+    def bit(self, cell: Hex) -> int:
+        """Of a cell, or of a step between two."""
+        return (self._stride * cell[0] + cell[1]) % self.capacity
+
+
+def state_dtype(bitboard: Bitboard) -> np.dtype[Any]:
+    return dtype_of(State, bits=bitboard.capacity)
 
 
 def squares(layout: Layout) -> tuple[tuple[int, int], list[int]]:
@@ -69,40 +98,34 @@ def squares(layout: Layout) -> tuple[tuple[int, int], list[int]]:
     return (rows, cols), [(r - min(rs)) * cols + q - min(qs) for q, r in layout.order]
 
 
-def make_boards(layout: Layout) -> Array:
+def make_boards(layout: Layout, bitboard: Bitboard) -> Array:
     """An array of the one board for this layout."""
-    boards = np.zeros(1, dtype_of(Board))
-    board, number = boards[0], {cell: index for index, cell in enumerate(layout.order)}
-    cells = len(number)
-    board["players"], board["cells"], board["kinds"] = 2, cells, len(layout.cards)
+    boards = np.zeros(1, dtype_of(Board, bits=bitboard.capacity))
+    board, bit, order, cells = boards[0], bitboard.bit, layout.order, set(layout.cells)
+    board["players"], board["cells"], board["kinds"] = 2, len(cells), len(layout.cards)
     board["tiles"], board["hand_size"], board["max_turns"] = layout.tiles, layout.hand_size, layout.max_turns
     board["deck_size"] = sum(card.count for card in layout.cards)
-    board["cores"] = [number[core] for core in layout.cores]
-    board["square"][:cells] = squares(layout)[1]
-    store(board["control"], [number[cell] for area in layout.control_areas for cell in area])
+    board["largest"] = max(len(card.cells) for card in layout.cards)
+    store(board["control"], [bit(cell) for area in layout.control_areas for cell in area])
+    for index, (dq, dr) in enumerate(DIRECTIONS):
+        board["directions"][index] = bit((dq, dr))
+        store(board["has_neighbour"][index], [bit((q, r)) for q, r in cells if (q + dq, r + dr) in cells])
     for index, area in enumerate(layout.control_areas):
-        steps = distances(area, number)
-        board["gap"][index, :cells] = [max(0, steps[cell] - 1) for cell in number]
+        for cell, steps in distances(area, cells).items():
+            board["gap"][index, bit(cell)] = max(0, steps - 1)
 
-    adjacent = np.zeros((MAX_CELLS, MAX_CELLS), np.bool_)
-    for cell, index in number.items():
-        adjacent[index, [number[near] for near in neighbours(cell) if near in number]] = True
-    board["neighbours"]["words"] = _packed(adjacent)
+    for seat, sign in enumerate((1, -1)):
+        bits = [bit(cell) for cell in order[::sign]]
+        board["bit"][seat, : len(bits)] = bits
+        board["number"][seat, bits], board["square"][seat, bits] = range(len(bits)), squares(layout)[1]
+        store(board["cores"][seat], [bit(layout.cores[seat])])
+    free = cells - set(layout.cores)
     for kind, card in enumerate(layout.cards):
-        covers = np.zeros((MAX_CELLS, MAX_CELLS), np.bool_)  # By anchor, then cell.
-        for anchor, index in number.items():
-            pattern = anchored(card.cells, anchor)
-            if all(cell in number and cell not in layout.cores for cell in pattern):
-                covers[index, [number[cell] for cell in pattern]] = True
         board["copies"][kind], board["size"][kind] = card.count, len(card.cells)
-        board["fits"]["words"][kind] = _packed(covers.any(axis=1))
-        covering = board["covering"]["words"][kind] = _packed(covers.T)
-        board["touching"]["words"][kind] = np.bitwise_or.reduce(adjacent[:, :, None] * covering, axis=1)
-        board["pattern"]["words"][0, kind] = _packed(covers)
-        covers[:, :cells] = covers[:, cells - 1 :: -1]
-        board["pattern"]["words"][1, kind] = _packed(covers)
+        anchors = [anchor for anchor in order if free.issuperset(anchored(card.cells, anchor))]
+        for seat, sign in enumerate((1, -1)):
+            offsets = [bit((sign * dq, sign * dr)) for dq, dr in anchored(card.cells, (0, 0))]
+            board["offsets"][seat, kind, : len(offsets)] = offsets
+            store(board["pattern"][seat, kind], offsets)
+            store(board["fits"][seat, kind], [bit(half_turn(cell, order) if seat else cell) for cell in anchors])
     return boards
-
-
-def _packed(flags: Array) -> Array:
-    return np.ascontiguousarray(np.packbits(flags, axis=-1, bitorder="little")).view("<u8")

@@ -28,7 +28,7 @@ from penicillin_env.state import (
     State,
 )
 from petri import rng
-from petri.bitset import Bitset, add, assign, copy, discard, empty, nth, single
+from petri.bitset import Bitset, add, assign, copy, discard, empty, nth, single, unpack
 from petri.jit import inline, jit
 from petri.memory import clear
 from petri.record import Array
@@ -115,6 +115,8 @@ def strengthen(board: Board, state: State, spot: int) -> None:
 @inline
 def join(state: State, start: int, end: int) -> None:
     state.line_ends[state.lines, 0], state.line_ends[state.lines, 1] = start, end
+    state.line_slots[state.lines, 0] = state.used_feelers[start]
+    state.line_slots[state.lines, 1] = state.used_feelers[end]
     state.lines += 1
     for spot, other in ((start, end), (end, start)):
         add(state.joined[spot], other)
@@ -368,19 +370,18 @@ def may_pass(board: Board, state: State) -> bool:
 @inline
 def is_legal(board: Board, state: State, action: int) -> bool:
     kind, cell = decode(board, action)
-    if kind == PASS:
-        return may_pass(board, state)
-    if kind == PLACE:
-        return cell in state.can_place
     spot = state.spot_at[cell] + 0
-    allowed = state.can_strengthen if kind == STRENGTHEN else state.can_link if kind == LINK else state.can_sacrifice
-    return spot in allowed and state.cell[spot] == cell
+    on_spot = (kind == STRENGTHEN) & (spot in state.can_strengthen)  # `&` and `|` do not branch, so cannot mispredict.
+    on_spot |= (kind == LINK) & (spot in state.can_link)
+    on_spot |= (kind == SACRIFICE) & (spot in state.can_sacrifice)
+    on_spot &= state.cell[spot] == cell
+    return on_spot | ((kind == PLACE) & (cell in state.can_place)) | ((kind == PASS) & may_pass(board, state))
 
 
 @inline
 def legal_actions(board: Board, state: State, actions: Array) -> int:
     count = 0
-    if state.phase == SETUP or state.phase == BREEDING:  # noqa: PLR1714
+    if state.phase == SETUP or state.phase == BREEDING:
         for cell in state.can_place:
             actions[count] = PLACE * board.cells + cell
             count += 1
@@ -392,10 +393,27 @@ def legal_actions(board: Board, state: State, actions: Array) -> int:
         for spot in state.can_link:
             actions[count] = LINK * board.cells + state.cell[spot]
             count += 1
-    if may_pass(board, state):
-        actions[count] = PASS * board.cells
-        count += 1
-    return count
+    actions[count] = PASS * board.cells
+    return count + may_pass(board, state)
+
+
+@inline
+def mark_legal(board: Board, state: State, mask: Array, mark: int) -> None:
+    cells = board.cells
+    if state.phase == SETUP and cells >= 64 and mark:  # Hundreds of cells have room, so write them 64 at a time.
+        unpack(state.can_place, mask, (cells + 63) >> 6)
+    elif state.phase == SETUP and not mark:
+        clear(mask[:cells])
+    elif state.phase == SETUP or state.phase == BREEDING:
+        for cell in state.can_place:
+            mask[PLACE * cells + cell] = mark
+    else:
+        first = (SACRIFICE if state.phase == MAY_SACRIFICE else STRENGTHEN) * cells
+        for spot in state.can_strengthen | state.can_sacrifice:
+            mask[first + state.cell[spot]] = mark
+        for spot in state.can_link:
+            mask[LINK * cells + state.cell[spot]] = mark
+    mask[PASS * cells] = mark & may_pass(board, state)
 
 
 # The result

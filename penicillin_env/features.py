@@ -145,7 +145,14 @@ def _note_danger(board: Board, state: State, plan: Plan, actions: Array, moves: 
 
 @jit
 def write(
-    board: Board, state: State, actions: Array, summary: Array, pieces: Array, links: Array, moves: Array, targets: Array
+    board: Board,
+    state: State,
+    actions: Array,
+    summary: Array,
+    pieces: Array,
+    links: Array,
+    moves: Array,
+    targets: Array,
 ) -> int:
     mover, count, rival = state.player, 0, 0
     piece_of, strengthening, linking = _per_spot(), _per_spot(), _per_spot()

@@ -1,116 +1,118 @@
-"""Penicillin's two observations. Both end in the same channels, and seats count from the observer."""
+"""Penicillin's two observations. Each is a table with a place for every spot: its cell, or its number.
+
+All else is zero, but the first place always tells whose turn it is. Seats count from the observer.
+"""
 
 import numpy as np
 
-from penicillin_env.params import MAX_CELLS, Params
+from penicillin_env.params import Params
 from penicillin_env.state import BREEDING, DEAD, PHASES, SECOND_END, Board, State
 from petri.jit import inline, jit
-from petri.memory import as_table, clear, repeat_first, stack_array
+from petri.memory import as_table, clear
 from petri.record import Array
 from petri.view import Channel, View
 
-PHASE, TO_MOVE, PASSES, DAMAGE, FEELERS, BRED, CHOSEN, TRIANGLE, FIRST_LINE = range(9)
-"""The shared channels, counted from the first of them."""
-OWNER, ROW, COL, SPOTS_SHARED = range(4)
-"""The channels that begin a row of `spots`."""
-
-_per_spot = stack_array(np.uint16, MAX_CELLS)
+OWN, OPPONENT, DAMAGE, FEELERS, PHASE, TO_MOVE, PASSES, BRED, CHOSEN, TRIANGLE, SHARED = range(11)
+"""The channels that both begin with, and how many those are."""
+ROW, COL, FIRST_PARTNER = range(SHARED, SHARED + 3)
 
 
-def _shared_channels(params: Params) -> tuple[Channel, ...]:
-    return (
+def views(params: Params) -> dict[str, View]:
+    shared = (
+        Channel("own", 1),
+        Channel("opponent", params.players - 1),
+        Channel("damage", DEAD),
+        Channel("feelers", params.max_feelers),
         Channel("phase", len(PHASES)),
         Channel("to_move", params.players - 1),
         Channel("passes", params.players),
-        Channel("damage", DEAD),
-        Channel("feelers", params.max_feelers),
         Channel("bred", 1),
         Channel("chosen", 1),
         Channel("triangle", 2),
     )
-
-
-def views(params: Params) -> dict[str, View]:
-    seats = tuple(Channel(f"spots_{seat}", 1) for seat in range(params.players))
     steps = tuple(
         Channel(f"line_{line}_{axis}", max(1, size - 1), -max(1, size - 1))
         for line in range(params.max_feelers)
         for axis, size in (("rows", params.rows), ("cols", params.cols))
     )
-    place = (Channel("owner", params.players), Channel("row", params.rows), Channel("col", params.cols))
+    place = (Channel("row", params.rows), Channel("col", params.cols))
     partners = tuple(Channel(f"line_{line}", params.max_spots) for line in range(params.max_feelers))
-    shared = _shared_channels(params)
     return {
-        "planes": View(planes, (params.rows, params.cols), seats + shared + steps),
-        "spots": View(spots, (params.max_spots,), place + shared + partners, np.int16),
+        "planes": View(planes, (params.rows, params.cols), shared + steps),
+        "spots": View(spots, (params.max_spots,), shared + place + partners, np.int16),
     }
 
 
 @inline
-def _seen_from(board: Board, observer: int, seat: int) -> int:
-    return seat - observer + (board.players if seat < observer else 0)
+def _seen_from(players: int, observer: int, seat: int) -> int:
+    return seat - observer + players * (seat < observer)
 
 
 @inline
-def _write_turn(board: Board, state: State, seat: int, table: Array, shared: int) -> None:
-    """Blank a table of (places, channels), but for the channels that are the same everywhere."""
-    clear(table[0])
-    table[0, shared + PHASE] = state.phase + 1
-    table[0, shared + TO_MOVE] = _seen_from(board, seat, state.player)
-    table[0, shared + PASSES] = state.passes
-    repeat_first(table)
+def _place(state: State, spot: int, by_cell: bool) -> int:
+    return state.cell[spot] + 0 if by_cell else spot + 0
 
 
 @inline
-def _write_marks(state: State, table: Array, place_of: Array, shared: int) -> None:
-    for spot in state.bred:
-        table[place_of[spot], shared + BRED] = 1
-    if state.phase == SECOND_END:
-        table[place_of[state.first_end], shared + CHOSEN] = 1
-    elif state.phase == BREEDING:
-        table[place_of[state.first_end], shared + TRIANGLE] = table[place_of[state.second_end], shared + TRIANGLE] = 1
-        for index in range(state.waiting):
-            table[place_of[state.third_corners[index]], shared + TRIANGLE] = 2
-
-
-@jit
-def planes(board: Board, state: State, seat: int, out: Array) -> None:
-    table, shared = as_table(out), board.players
-    _write_turn(board, state, seat, table, shared)
-    lines_seen = _per_spot()
+def _write_shared(board: Board, state: State, seat: int, table: Array, by_cell: bool) -> None:
+    players = board.players
+    phase, to_move, passes = state.phase + 1, _seen_from(players, seat, state.player), state.passes
+    table[0, PHASE], table[0, TO_MOVE], table[0, PASSES] = phase, to_move, passes
     for spot in range(state.spots):
-        cell = np.uint16(state.cell[spot])
-        table[cell, _seen_from(board, seat, state.owner[spot] + 0)] = 1
-        table[cell, shared + DAMAGE] = state.damage[spot]
-        table[cell, shared + FEELERS] = state.feelers[spot]
-        lines_seen[spot] = 0
-    for line in range(state.lines):
-        for side in range(2):
-            spot, other = state.line_ends[line, side], state.line_ends[line, 1 - side]
-            cell, channel = np.uint16(state.cell[spot]), shared + FIRST_LINE + 2 * lines_seen[spot]
-            table[cell, channel] = state.row[other] - state.row[spot]
-            table[cell, channel + 1] = state.col[other] - state.col[spot]
-            lines_seen[spot] += 1
-    _write_marks(state, table, state.cell, shared)
+        turns_away, damage, feelers = (
+            _seen_from(players, seat, state.owner[spot]),
+            state.damage[spot],
+            state.feelers[spot],
+        )
+        channels = table[_place(state, spot, by_cell)]
+        channels[OWN], channels[OPPONENT], channels[DAMAGE], channels[FEELERS] = (
+            turns_away == 0,
+            turns_away,
+            damage,
+            feelers,
+        )
+        channels[PHASE], channels[TO_MOVE], channels[PASSES] = phase, to_move, passes
+        channels[BRED] = channels[CHOSEN] = channels[TRIANGLE] = 0
+    for spot in state.bred:
+        table[_place(state, spot, by_cell), BRED] = 1
+    if state.phase == SECOND_END:
+        table[_place(state, state.first_end, by_cell), CHOSEN] = 1
+    elif state.phase == BREEDING:
+        table[_place(state, state.first_end, by_cell), TRIANGLE] = 1
+        table[_place(state, state.second_end, by_cell), TRIANGLE] = 1
+        for index in range(state.waiting):
+            table[_place(state, state.third_corners[index], by_cell), TRIANGLE] = 2
+
+
+@inline
+def _unwritten(count: int, follows: bool) -> range:
+    """A step adds at most one spot and one line, and neither ever moves."""
+    return range(max(0, count - 1) if follows else 0, count)
 
 
 @jit
-def spots(board: Board, state: State, seat: int, table: Array) -> None:
-    _write_turn(board, state, seat, table, SPOTS_SHARED)
-    row_of, lines_seen = _per_spot(), _per_spot()
-    row = 0
-    for distance in range(board.players):
-        for spot in state.owned[seat + distance - (board.players if seat + distance >= board.players else 0)]:
-            table[row, OWNER] = distance + 1
-            table[row, ROW] = state.row[spot]
-            table[row, COL] = state.col[spot]
-            table[row, SPOTS_SHARED + DAMAGE] = state.damage[spot]
-            table[row, SPOTS_SHARED + FEELERS] = state.feelers[spot]
-            row_of[spot], lines_seen[spot] = row, 0
-            row += 1
-    for line in range(state.lines):
-        for side in range(2):
-            spot, other = state.line_ends[line, side], state.line_ends[line, 1 - side]
-            table[row_of[spot], SPOTS_SHARED + FIRST_LINE + lines_seen[spot]] = row_of[other] + 1
-            lines_seen[spot] += 1
-    _write_marks(state, table, row_of, SPOTS_SHARED)
+def planes(board: Board, state: State, seat: int, out: Array, follows: bool) -> None:
+    table = as_table(out)
+    if not follows:
+        clear(table)
+    _write_shared(board, state, seat, table, True)
+    for line in _unwritten(state.lines, follows):
+        start, end = state.line_ends[line, 0], state.line_ends[line, 1]
+        rows, cols = state.row[end] - state.row[start], state.col[end] - state.col[start]
+        at_start, first = state.cell[start], SHARED + 2 * state.line_slots[line, 0]
+        at_end, second = state.cell[end], SHARED + 2 * state.line_slots[line, 1]
+        table[at_start, first], table[at_start, first + 1] = rows, cols
+        table[at_end, second], table[at_end, second + 1] = -rows, -cols
+
+
+@jit
+def spots(board: Board, state: State, seat: int, table: Array, follows: bool) -> None:
+    if not follows:
+        clear(table)
+    _write_shared(board, state, seat, table, False)
+    for spot in _unwritten(state.spots, follows):
+        table[spot, ROW], table[spot, COL] = state.row[spot], state.col[spot]
+    for line in _unwritten(state.lines, follows):
+        start, end = state.line_ends[line, 0], state.line_ends[line, 1]
+        table[start, FIRST_PARTNER + state.line_slots[line, 0]] = end + 1
+        table[end, FIRST_PARTNER + state.line_slots[line, 1]] = start + 1

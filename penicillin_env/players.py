@@ -37,19 +37,19 @@ def careful(board: Board, state: State, generator: Array, actions: Array) -> int
     """Uniform among the legal actions, but it never sacrifices, never passes a free action and always breeds."""
     if state.phase == MAY_SACRIFICE:
         return PASS * board.cells
-    if state.phase == SETUP or state.phase == BREEDING:  # noqa: PLR1714
+    if state.phase == SETUP or state.phase == BREEDING:
         return PLACE * board.cells + nth(state.can_place, rng.below(generator, len(state.can_place)))
     strengthenings = len(state.can_strengthen)
     choice = rng.below(generator, strengthenings + len(state.can_link))
-    if choice < strengthenings:
-        return int(STRENGTHEN * board.cells + state.cell[nth(state.can_strengthen, choice)])
-    return int(LINK * board.cells + state.cell[nth(state.can_link, choice - strengthenings)])
+    links = choice >= strengthenings
+    spot = nth(state.can_link if links else state.can_strengthen, choice - links * strengthenings)
+    return int((LINK if links else STRENGTHEN) * board.cells + state.cell[spot])
 
 
 @jit
 def rate(board: Board, state: State, generator: Array, actions: Array, ratings: Array) -> None:
     """The planner: spread out, work toward the triangle with the most worth per action, and never sacrifice."""
-    if state.phase == SETUP or state.phase == BREEDING:  # noqa: PLR1714
+    if state.phase == SETUP or state.phase == BREEDING:
         _rate_places(board, state, generator, actions, ratings)
     elif state.phase == MAY_SACRIFICE:
         for index, action in enumerate(actions):
@@ -104,7 +104,7 @@ def advances_by_link(state: State, corners: Array, index: int) -> bool:
     """Whether choosing this corner of a plan as an end can draw one of the plan's lines now."""
     one, other = corners[(index + 1) % 3], corners[(index + 2) % 3]
     if state.phase == SECOND_END:
-        return bool(state.first_end == one or state.first_end == other)  # noqa: PLR1714
+        return bool(state.first_end == one or state.first_end == other)
     possible = partners(state, corners[index])
     return one in possible or other in possible
 

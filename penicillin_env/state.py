@@ -87,6 +87,8 @@ class State(BaseState):
     spot_at: Annotated[Array, np.uint16, "cells"]
     """Never cleared: an entry is true only if that spot exists and `cell` points back."""
     line_ends: Annotated[Array, np.uint16, "lines", 2]
+    line_slots: Annotated[Array, np.uint8, "lines", 2]
+    """At each end, how many lines the spot had before this one."""
     joined: Annotated[list[Bitset], Bits("spots"), "spots"]
     in_sight: Annotated[list[Bitset], Bits("spots"), "spots"]
     """Spots of the same owner that are not yet joined to this one, with nothing in the way. True among the living."""

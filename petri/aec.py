@@ -51,6 +51,8 @@ class Env(AECEnv[str, Observation, int | None]):
 
     states: Array
     """An array of the one state, for agents."""
+    status: int | None
+    """One of those in `petri.rules`, or None before the first reset."""
 
     def __init__(
         self,
@@ -84,7 +86,7 @@ class Env(AECEnv[str, Observation, int | None]):
             for agent in self.possible_agents
         }
         self.state_space = self.game.full_view(self.view).space()
-        self._status: int | None = None
+        self.status = None
         self._bind()
 
     def _bind(self) -> None:
@@ -92,11 +94,10 @@ class Env(AECEnv[str, Observation, int | None]):
         self._play = self.game.kernel(kernels.play_one)
         self._observe = self.game.kernel(kernels.observe_one, self.view.write)
         self._shape = self.view.shape
-        self._scratch = self.game.scratch()
         self._scores = np.zeros(self.game.players, np.int64)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("_play", "_observe", "_scratch")}
+        return {key: value for key, value in vars(self).items() if key not in ("_play", "_observe")}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
@@ -115,7 +116,7 @@ class Env(AECEnv[str, Observation, int | None]):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, or go on from `options["position"]`. Without a seed, the last game's seed gives the next."""
-        if seed is None and self._status is not None:
+        if seed is None and self.status is not None:
             seed = bind(kernels.following_seed)(int(self.states["seed"][0]))
         states = self.game.start([check_seed(seed)])
         if options is not None and options.get("position") is not None:
@@ -127,7 +128,7 @@ class Env(AECEnv[str, Observation, int | None]):
     def adopt(self, states: Array) -> None:
         """Go on from a running game's state, given as an array of one, which the environment now owns."""
         self.states = states
-        self._status = RUNNING
+        self.status = RUNNING
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[states["player"][0]]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -139,7 +140,7 @@ class Env(AECEnv[str, Observation, int | None]):
 
     def step(self, action: int | None) -> None:
         """Take the selected agent's action. After the end, each agent leaves by `step(None)`."""
-        if self._status != RUNNING:
+        if self.status != RUNNING:
             self._leave(action)
             return
         game = self.game
@@ -160,7 +161,7 @@ class Env(AECEnv[str, Observation, int | None]):
             self.render()
 
     def _finish(self, status: int) -> None:
-        self._status = status
+        self.status = status
         self.rewards = dict(zip(self.agents, self.game.results(self.states)[0][0].tolist(), strict=True))
         self._cumulative_rewards = dict(self.rewards)
         self.terminations = dict.fromkeys(self.agents, status != TRUNCATED)
@@ -177,22 +178,22 @@ class Env(AECEnv[str, Observation, int | None]):
         self._was_dead_step(None)
 
     def _require_reset(self, call: str) -> None:
-        if self._status is None:
+        if self.status is None:
             raise OutOfOrderError(f"call reset() before {call}()")
 
     def observe(self, agent: str) -> Observation:
         """New arrays, for any seat at any time. The mask is all zero unless the agent is to move."""
         seat = self._seats.get(agent)
-        if seat is None or self._status is None:
+        if seat is None or self.status is None:
             self._require_reset("observe")
             seat = self._seats[choose("agent", agent, self.possible_agents)]
         observation = np.empty(self._shape, self.view.dtype)
         mask = np.empty(self.game.num_actions, np.int8)
-        self._observe(self.game.boards, self.states, seat, observation, mask, self._scratch)
+        self._observe(self.game.boards, self.states, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
-        if self._status != RUNNING:
+        if self.status != RUNNING:
             self._require_reset("last")
             if not self.agents:
                 raise OutOfOrderError("the game is over and every agent has left it; call reset()")

@@ -12,8 +12,22 @@ from petri.game import Game
 from petri.record import Array
 from petri.rng import check_seed, generators
 from petri.rules import RUNNING
+from petri.threads import run_slices
 
 _ONLY_GAME = np.zeros(1, np.int64)
+
+
+def running_env(env: Any) -> Env:
+    """The Petri environment inside any wrappers, in which somebody must be to move."""
+    if type(env) is not Env:
+        inner = getattr(env, "unwrapped", env)
+        if not isinstance(inner := getattr(inner, "aec", inner), Env):
+            raise InvalidInputError(f"an agent needs a Petri environment, not {type(env).__name__}")
+        env = inner
+    if env.status != RUNNING:
+        raise OutOfOrderError("nobody is to move: no game is running; call reset()")
+    found: Env = env
+    return found
 
 
 class Agent(ABC):
@@ -29,21 +43,26 @@ class Agent(ABC):
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
 
-    def check(self, game: Game) -> None:  # noqa: B027
+    def check(self, game: Game) -> None:
         """Raise InvalidInputError if the agent cannot play this game."""
 
     @abstractmethod
     def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
         """A legal int64 action for each of the running games `states[which]`. Game `g` draws from `rngs[g]`."""
 
+    def choose_on_threads(self, game: Game, states: Array, which: Array, rngs: Array, threads: int) -> Array:
+        """`choose`, with the games shared among threads if the agent allows it."""
+        if threads == 1 or not self.thread_safe:
+            return self.choose(game, states, which, rngs)
+
+        def choose(first: int, stop: int) -> Array:
+            return self.choose(game, states, which[first:stop], rngs)
+
+        return np.concatenate(run_slices(choose, len(which), min(threads, len(which))))
+
     def act(self, env: Any) -> int:
         """The move for the player to move in a Petri environment, wrapped or not."""
-        inner = getattr(env, "unwrapped", env)
-        inner = getattr(inner, "aec", inner)
-        if not isinstance(inner, Env):
-            raise InvalidInputError(f"act() takes a Petri environment, not {type(env).__name__}")
-        if not hasattr(inner, "states") or inner.states["status"][0] != RUNNING:
-            raise OutOfOrderError("nobody is to move: no game is running; call reset()")
+        inner = running_env(env)
         self.check(inner.game)
         return int(self.choose(inner.game, inner.states, _ONLY_GAME, self._rngs)[0])
 
@@ -56,6 +75,22 @@ class CompiledAgent(Agent):
     def __init__(self, policy: Callable[..., None], seed: int | None = None) -> None:
         super().__init__(policy.__name__, seed)
         self._policy = policy
+        self._last: tuple[Game, Callable[..., None], tuple[Array, Array, Array]] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_last": None}
+
+    def act(self, env: Any) -> int:
+        """The same as `choose`, with the kernel and the scratch kept, since making them takes longer than a move."""
+        inner = running_env(env)
+        game = inner.game
+        if self._last is None or self._last[0] is not game:
+            scratch = np.empty(1, np.int64), game.scratch(), np.empty(game.num_actions)
+            self._last = game, game.kernel(self._policy, game.know_how), scratch
+        _, policy, scratch = self._last
+        policy(game.boards, inner.states, _ONLY_GAME, self._rngs, *scratch)
+        move: int = scratch[0].item()
+        return move
 
     def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
         moves = np.empty(len(which), np.int64)

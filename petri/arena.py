@@ -1,6 +1,5 @@
 """Matches: agents play each other with rotated seats and paired seeds."""
 
-import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from petri.game import Game
 from petri.record import Array
 from petri.rng import check_seed, generators, spawn
 from petri.rules import RUNNING
-from petri.threads import run_slices
 
 MAX_GAMES = 1_000_000
 _GAMES_AT_ONCE = 500
@@ -87,7 +85,9 @@ def play_match(
     """
     games, seed = check_count("games", games, 1, MAX_GAMES), check_seed(seed)
     if len(agents) != game.players:
-        raise InvalidInputError(f"this game of {game.name} has {game.players} seats, but there are {len(agents)} agents")
+        raise InvalidInputError(
+            f"this game of {game.name} has {game.players} seats, but there are {len(agents)} agents"
+        )
     for agent in agents:
         agent.check(game)
     numbers = np.arange(games)
@@ -118,8 +118,7 @@ def _play(
         for index, agent in enumerate(agents):
             which = np.flatnonzero((states["status"] == RUNNING) & (states["player"] == seats[:, index]))
             if len(which):
-                choose = functools.partial(_choose, agent, game, states, which, rngs[index])
-                moves = np.concatenate(run_slices(choose, len(which), min(threads, len(which)) * agent.thread_safe))
+                moves = agent.choose_on_threads(game, states, which, rngs[index], threads)
                 game.play(states, which, moves)
                 for number, move in zip(which.tolist(), moves.tolist(), strict=True):
                     actions[number].append(move)
@@ -129,7 +128,3 @@ def _play(
     rewards, scores = game.results(states)
     for seed, *rows in zip(seeds.tolist(), seats.tolist(), actions, rewards.tolist(), scores.tolist(), strict=True):
         yield Played(seed, *map(tuple, rows))
-
-
-def _choose(agent: Agent, game: Game, states: Array, which: Array, rngs: Array, first: int, stop: int) -> Array:
-    return agent.choose(game, states, which[first:stop], rngs)

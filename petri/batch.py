@@ -16,7 +16,7 @@ from petri.registry import make_game
 from petri.rng import check_seed, generators, spawn
 from petri.threads import MAX_THREADS, run_slices
 
-_GAMES_PER_THREAD = 64
+_GAMES_PER_THREAD = 128
 """With fewer, handing work to another thread takes longer than doing it."""
 
 
@@ -52,6 +52,12 @@ def check_count(name: str, value: Any, low: int, high: int) -> int:
     return int(value)
 
 
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 class Batch:
     """`num_envs` games in step with each other. A game that ends restarts in the same step.
 
@@ -60,7 +66,8 @@ class Batch:
         num_envs: how many games.
         seed: decides every game, and the moves of `sample`, whatever the number of threads.
         threads: how many threads share the work. A small batch uses fewer.
-        copy: if False, every step overwrites the arrays that the last one returned.
+        copy: if False, every step updates the arrays that the last one returned, in place. Observations and masks
+            are then read-only: do not change them through a tensor either.
         observation, illegal_action, **parameters: as for `Env`.
     """
 
@@ -81,7 +88,7 @@ class Batch:
         self.view = self.game.view(observation)
         self.num_envs = check_count("num_envs", num_envs, 1, 2**31)
         self.game.check_memory(self.num_envs, 2 * self.view.nbytes + self.game.num_actions)
-        self._threads = min(check_count("threads", threads, 1, MAX_THREADS), self.num_envs)
+        self._threads = min(check_count("threads", threads, 1, MAX_THREADS), max(1, self.num_envs // _GAMES_PER_THREAD))
         self._copy = copy
         self._forfeit = forfeits(illegal_action)
         self._seed: int | None = check_seed(seed)
@@ -92,25 +99,27 @@ class Batch:
         """Make all that a pickle leaves out."""
         self._all = np.arange(self.num_envs)
         self._agents: dict[str, Agent] = {}
-        self._buffers = None if self._copy else self._new_buffers()
         self._last_views = np.zeros((self.num_envs, *self.view.shape), self.view.dtype)  # Untouched pages are free.
+        self._reused = None if self._copy else self._new_buffers()
+        self._first_refused = self.game.kernel(kernels.first_refused)
+        self._step = self.game.kernel(kernels.step_games, self.view.write)
 
     def __getstate__(self) -> dict[str, Any]:
-        made = ("_all", "_agents", "_buffers", "_last_views")
+        made = ("_all", "_agents", "_last_views", "_reused", "_first_refused", "_step")
         return {key: value for key, value in vars(self).items() if key not in made}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        if self._states is not None:
-            self._states = self._states.view(self.game.state_dtype)
         self._prepare()
+        if self._states is not None:
+            self.adopt(self._states)
 
     def __repr__(self) -> str:
         return f"<batch of {self.num_envs} games of {self.game.name}>"
 
     @property
     def states(self) -> Array:
-        """The games' live states, for agents and trainers."""
+        """The games' live states, for agents and trainers to read."""
         if self._states is None:
             raise OutOfOrderError("call reset() first")
         return self._states
@@ -120,19 +129,21 @@ class Batch:
         """The seed of each game in progress. `env.reset(seed=...)` with it starts the same game."""
         return self.states["seed"].copy()
 
-    def _new_buffers(self) -> tuple[Array, ...]:
+    def _new_buffers(self) -> tuple[tuple[Array, ...], Step]:
+        """The arrays that `step_games` writes, and the Step that shows them."""
         games, game = self.num_envs, self.game
-        return (
+        flags = np.empty((3, games), np.bool_)
+        shown = (
             np.empty((games, *self.view.shape), self.view.dtype),
             np.empty((games, game.num_actions), np.int8),
             np.empty(games, np.int64),
             np.empty((games, game.players), np.float32),
             np.empty((games, game.players), np.int32),
-            np.empty((3, games), np.bool_),
         )
-
-    def _run(self, work: Any, games_per_thread: int = _GAMES_PER_THREAD) -> list[Any]:
-        return run_slices(work, self.num_envs, min(self._threads, self.num_envs // games_per_thread))
+        step = Step(*shown, flags[0], flags[1], flags[2], self._last_views[:0])
+        if not self._copy:
+            step = step._replace(observation=_read_only(step.observation), action_mask=_read_only(step.action_mask))
+        return (*shown, flags, self._last_views), step
 
     def reset(self, seed: int | None = None) -> Step:
         """Start new games. Without a seed, the first call uses the batch's, and later calls go on from it."""
@@ -141,26 +152,32 @@ class Batch:
         self._seed = check_seed(seed)
         self._states = self.game.start(spawn(self._seed, self.num_envs))
         self._rngs = generators(self._seed, self.num_envs)
-        views, masks, players, rewards, scores, flags = self._buffers or self._new_buffers()
-        views[:], masks[:] = self.game.observe(self.view, self._states, self._all)
-        rewards[:], scores[:] = self.game.results(self._states)
-        players[:] = self._states["player"]
-        flags[:] = False
-        return Step(views, masks, players, rewards, scores, flags[0], flags[1], flags[2], self._last_views[:0])
+        return self._show()
+
+    def _show(self) -> Step:
+        """The games as they stand, written whole."""
+        (views, masks, players, rewards, scores, flags, _), step = self._reused or self._new_buffers()
+        self.game.kernel(kernels.observe_games, self.view.write)(
+            self.game.boards, self.states, self._all, kernels.MOVER, views, masks
+        )
+        rewards[:], scores[:] = self.game.results(self.states)
+        players[:], flags[:] = self.states["player"], False
+        return step
+
+    def adopt(self, states: Array) -> Step:
+        """Go on from one running game's state for each game of the batch, which now owns the array."""
+        if states.shape != (self.num_envs,) or states.dtype != self.game.state_dtype or states["status"].any():
+            raise InvalidInputError(f"a batch adopts the states of {self.num_envs} running games of its own kind")
+        self._states = states.view(self.game.state_dtype)
+        return self._show()
 
     def step(self, actions: Any) -> Step:
         """Take one action in each game. If any is refused, ValueError says why and no game changes."""
-        game, states, moves = self.game, self.states, self._checked(actions)
-        buffers = self._buffers or self._new_buffers()
-        step = game.kernel(kernels.step_games, self.view.write)
-
-        def work(first: int, stop: int) -> Any:
-            return step(game.boards, states, moves, *buffers, self._last_views, first, stop, game.scratch())
-
-        truncations = sum(self._run(work))
-        views, masks, players, rewards, scores, flags = buffers
-        last_views = self._last_views[flags[1]] if truncations else self._last_views[:0]
-        return Step(views, masks, players, rewards, scores, flags[0], flags[1], flags[2], last_views)
+        game, moves = self.game, self._checked(actions)
+        buffers, step = self._reused or self._new_buffers()
+        arguments = (game.boards, self._states, moves, self._forfeit, *buffers, not self._copy)
+        truncations = sum(run_slices(self._step, self.num_envs, self._threads, *arguments))
+        return step._replace(final_observation=self._last_views[step.truncated]) if truncations else step
 
     def _checked(self, actions: Any) -> Array:
         game, states = self.game, self.states
@@ -173,25 +190,22 @@ class Batch:
                 f"actions must be integers of shape ({self.num_envs},), not {given.dtype} of shape {given.shape}"
             )
         moves = given.astype(np.int64)  # A copy, which nothing can change after it is checked.
-        refused = game.kernel(kernels.first_refused)(game.boards, states, moves, game.num_actions, self._forfeit)
-        if refused >= 0:
-            raise game.refusal(states[refused : refused + 1], int(given[refused]), f"game {refused}: ")
+        arguments = (game.boards, states, moves, game.num_actions, self._forfeit)
+        for refused in run_slices(self._first_refused, self.num_envs, self._threads, *arguments):
+            if refused >= 0:
+                raise game.refusal(states[refused : refused + 1], int(given[refused]), f"game {refused}: ")
         return moves
 
     def sample(self, agent: str | Agent = "random") -> Array:
         """An agent's move in every game. It takes whatever `load_agent` does, and leaves the games as they are."""
-        states = self.states
-        if isinstance(agent, str) and agent not in self._agents:
-            self._agents[agent] = load_agent(agent)
-        player = self._agents[agent] if isinstance(agent, str) else load_agent(agent)
-        player.check(self.game)
-
-        def work(first: int, stop: int) -> Array:
-            return player.choose(self.game, states, self._all[first:stop], self._rngs)
-
-        if self._threads == 1 or not player.thread_safe:
-            return work(0, self.num_envs)
-        return np.concatenate(self._run(work))
+        game, states = self.game, self.states
+        player = self._agents.get(agent) if isinstance(agent, str) else None
+        if player is None:
+            player = load_agent(agent)
+            player.check(game)
+            if isinstance(agent, str):
+                self._agents[agent] = player
+        return player.choose_on_threads(game, states, self._all, self._rngs, self._threads)
 
     def observe(self, seat: int) -> dict[str, Array]:
         """One seat's `observation` and `action_mask` in every game, as new arrays, whoever is to move."""

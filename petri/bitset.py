@@ -18,6 +18,8 @@ from numba.core.imputils import RefType, iternext_impl
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global, signature
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
+from petri.record import Array
+
 
 class Bitset(Protocol):
     def __and__(self, other: "Bitset") -> "Bitset": ...
@@ -87,6 +89,8 @@ def _only(builder: Any, like: Any, member: Any) -> Any:
         first = builder.insert_element(like(None), word, _WORD(0))
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), like.count)(None))
 
+    if like.count == 1:
+        return builder.bitcast(builder.shl(_WORD(1), member), like)
     lanes = like([_WORD(index) for index in range(like.count)])
     chosen = builder.icmp_signed("==", splat(builder.lshr(member, _WORD(6))), lanes)
     return builder.select(chosen, splat(builder.shl(_WORD(1), builder.and_(member, _WORD(63)))), like(None))
@@ -142,7 +146,7 @@ def _none(builder: Any, vector: Any) -> Any:
 
 @_teach(operator.contains, lambda value, _: signature(types.boolean, value, types.int64), _Value, types.int64)
 def _contains(builder: Any, vector: Any, member: Any) -> Any:
-    word = builder.extract_element(vector, builder.lshr(member, _WORD(6)))
+    word = builder.extract_element(vector, builder.lshr(member, _WORD(6)) if vector.type.count > 1 else _WORD(0))
     return builder.trunc(builder.lshr(word, builder.and_(member, _WORD(63))), ir.IntType(1))
 
 
@@ -251,6 +255,34 @@ def _nth(typing: Any, members: Any, rank: Any) -> Any:
     return signature(types.int64, _value_type(members), types.int64), emit
 
 
+@intrinsic
+def _rotated(typing: Any, members: Any, steps: Any) -> Any:
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> Any:
+        whole = ir.IntType(64 * args[0].type.count)
+        bits = builder.bitcast(args[0], whole)
+        count = args[1] if whole == _WORD else builder.sext(args[1], whole)
+        rotate = builder.module.declare_intrinsic("llvm.fshl", [whole], ir.FunctionType(whole, [whole] * 3))
+        return builder.bitcast(builder.call(rotate, [bits, bits, count]), args[0].type)
+
+    return signature(_value_type(members), _value_type(members), types.int64), emit
+
+
+@intrinsic
+def _unpack(typing: Any, field: Any, flags: Any, words: Any) -> Any:
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> None:
+        source, bytes_of_word = builder.bitcast(args[0], _WORD.as_pointer()), ir.VectorType(ir.IntType(8), 64)
+        target = builder.bitcast(context.make_array(flags)(context, builder, args[1]).data, bytes_of_word.as_pointer())
+        with cgutils.for_range(builder, args[2]) as loop:
+            bits = builder.bitcast(builder.load(builder.gep(source, [loop.index])), ir.VectorType(ir.IntType(1), 64))
+            builder.store(builder.zext(bits, bytes_of_word), builder.gep(target, [loop.index]), align=1)
+
+    return types.void(field, flags, types.int64), emit
+
+
+unpack = cast(Callable[[Bitset, Array, int], None], _unpack)
+"""Write a byte, 1 or 0, for each of the first 64 × `words` possible members of a field."""
+rotated = cast(Callable[[Bitset, int], Bitset], _rotated)
+"""Add a number, of either sign, to every member, modulo the capacity, which must be a power of two."""
 nth = cast(Callable[[Bitset, int], int], _nth)
 """The member with this many smaller ones. There must be one."""
 add = cast(Callable[[Bitset, int], None], _add)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from petri.errors import InvalidInputError, unknown
 from petri.files import Source, read_yaml
+from petri.schema import fold_keys
 
 Kind = Literal["train", "tournament"]
 
@@ -26,7 +27,7 @@ def read_config(config: str | Path, overrides: dict[str, Any], kind: Kind) -> tu
     else:
         raise InvalidInputError(f"{unknown('config', str(config), ready)}; or give the path of a YAML file")
     data, source = read_yaml(path)
-    data = _folded(data)
+    data = fold_keys(data)
     if isinstance(data.get("variant"), str) and os.path.isfile(path.parent / data["variant"]):
         data["variant"] = str(path.parent / data["variant"])
     for key, value in overrides.items():
@@ -35,12 +36,8 @@ def read_config(config: str | Path, overrides: dict[str, Any], kind: Kind) -> tu
         for part in sections:
             if not isinstance(section.setdefault(part, {}), dict):
                 raise InvalidInputError(f"cannot set {key}: {part} is not a section")
-            section[part] = _folded(section[part])
+            section[part] = fold_keys(section[part])
             section = section[part]
         section[last] = value
         source = source.without((*sections, last))
     return data, source
-
-
-def _folded(section: dict[Any, Any]) -> dict[Any, Any]:
-    return {key.lower() if isinstance(key, str) else key: value for key, value in section.items()}

@@ -32,7 +32,9 @@ class MissingExtraError(PetriError, ImportError):
 def require(feature: str, extra: str, *modules: str) -> None:
     """Raise MissingExtraError, with the command that mends it, unless these modules are installed."""
     if not all(map(find_spec, modules)):
-        raise MissingExtraError(f'{feature} needs the "{extra}" extra. In a clone of Petri, run: pip install ".[{extra}]"')
+        raise MissingExtraError(
+            f'{feature} needs the "{extra}" extra. In a clone of Petri, run: pip install ".[{extra}]"'
+        )
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> str:

@@ -117,7 +117,7 @@ class Game(ABC):
         """New observations and masks of the games `which`."""
         views = np.empty((len(which), *view.shape), view.dtype)
         masks = np.empty((len(which), self.num_actions), np.int8)
-        self.kernel(kernels.observe_games, view.write)(self.boards, states, which, seat, views, masks, self.scratch())
+        self.kernel(kernels.observe_games, view.write)(self.boards, states, which, seat, views, masks)
         return views, masks
 
     def refusal(self, states: Array, action: int, where: str = "") -> IllegalActionError | InvalidInputError:

@@ -16,15 +16,20 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
+from petri.indexing import Pipeline
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without Numba's runtime, compiled code cannot allocate and counts no references. The
 # counts are atomic, so threads that slice one output array would fight over them.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Pipeline}
 
 
 def jit(function: F) -> F:
-    """Let compiled code call this function. It may not allocate; Python reaches it through `bind`."""
+    """Let compiled code call this function. Python reaches it through `bind`.
+
+    It may not allocate, and an index that it computes may not be negative.
+    """
     return cast(F, cast(Any, register_jitable)(**_OPTIONS)(function))
 
 
@@ -57,7 +62,7 @@ def _entry(kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
     if len(parts) == 1:
         (only,) = parts
         return lambda *args: kernel(only, *args)
-    return lambda *args: kernel(*args)
+    return lambda *args: kernel(*args)  # A new function, since `bind` renames it.
 
 
 def _full_name(part: Any) -> str:

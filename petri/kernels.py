@@ -1,7 +1,6 @@
 """The compiled loops behind every front end. They know no game: `bind` fixes their first arguments.
 
 `boards` is an array of one board. Arrays of one record cross from Python faster than records do.
-`scratch` is an int64 array as long as the action space, and belongs to one thread.
 """
 
 from collections.abc import Callable
@@ -17,22 +16,20 @@ from petri.rules import FORFEITED, RUNNING, TERMINATED, TRUNCATED, BaseBoard, Ba
 
 AnyRules: TypeAlias = Rules[Any, Any]
 AnyPlayers: TypeAlias = Players[Any, Any]
-Observe: TypeAlias = Callable[[Any, Any, int, Array], None]
+Observe: TypeAlias = Callable[[Any, Any, int, Array, bool], None]
 
 MOVER = -1
 """As a seat to observe from: whoever is to move."""
 REFUSED = -1
 """What `play_one` returns for an illegal action."""
 
-_HEAD_BYTES = 512
-"""How much of a state is fetched ahead of its turn. Games put their busiest fields first."""
+_HEAD_BYTES, _ALL_BYTES = 256, 2**30
 
 
 @inline
 def fetch_ahead(states: Array, index: int) -> None:
-    """A batch too large for the cache would otherwise wait for memory at every game."""
-    if index + 2 < len(states):
-        prefetch(states[index + 2], _HEAD_BYTES)
+    """Ask for the head of a later state, where games keep what the mover may do. Outputs push it out of the cache."""
+    prefetch(states[min(index + 8, len(states) - 1)], _HEAD_BYTES)
 
 
 @jit
@@ -54,21 +51,23 @@ def payoff(rules: AnyRules, board: BaseBoard, state: BaseState, seat: int) -> fl
 
 
 @inline
-def _move(rules: AnyRules, board: BaseBoard, state: BaseState, action: int) -> None:
-    """Take an action that is in range. An illegal one forfeits the game."""
+def _move(rules: AnyRules, board: BaseBoard, state: BaseState, action: int, forfeit: bool) -> None:
+    """Take an action that is in range. It is known to be legal, unless an illegal one is to `forfeit` the game."""
     state.steps += 1
-    if rules.is_legal(board, state, action):
+    if not forfeit or rules.is_legal(board, state, action):
         rules.step(board, state, action)
     else:
         state.status = FORFEITED
 
 
 @inline
-def _write_mask(rules: AnyRules, board: BaseBoard, state: BaseState, seat: int, mask: Array, scratch: Array) -> None:
+def _observe(
+    rules: AnyRules, observe: Observe, board: BaseBoard, state: BaseState, seat: int, view: Array, mask: Array
+) -> None:
+    observe(board, state, seat, view, False)
     clear(mask)
     if seat == state.player and state.status == RUNNING:
-        for index in range(rules.legal_actions(board, state, scratch)):
-            mask[np.uint64(scratch[index])] = 1
+        rules.mark_legal(board, state, mask, 1)
 
 
 @jit
@@ -102,7 +101,7 @@ def play_one(rules: AnyRules, boards: Array, states: Array, action: int, forfeit
     board, state = boards[0], states[0]
     if not forfeit and not rules.is_legal(board, state, action):
         return REFUSED
-    _move(rules, board, state, action)
+    _move(rules, board, state, action, forfeit)
     for seat in range(board.players):
         scores[seat] = rules.score(board, state, seat)
     return int(state.player + 16 * state.status)
@@ -110,36 +109,27 @@ def play_one(rules: AnyRules, boards: Array, states: Array, action: int, forfeit
 
 @jit
 def observe_one(
-    rules: AnyRules, observe: Observe, boards: Array, states: Array, seat: int, view: Array, mask: Array, scratch: Array
+    rules: AnyRules, observe: Observe, boards: Array, states: Array, seat: int, view: Array, mask: Array
 ) -> None:
-    observe(boards[0], states[0], seat, view)
-    _write_mask(rules, boards[0], states[0], seat, mask, scratch)
+    _observe(rules, observe, boards[0], states[0], seat, view, mask)
 
 
 @jit
 def observe_games(
-    rules: AnyRules,
-    observe: Observe,
-    boards: Array,
-    states: Array,
-    which: Array,
-    seat: int,
-    views: Array,
-    masks: Array,
-    scratch: Array,
+    rules: AnyRules, observe: Observe, boards: Array, states: Array, which: Array, seat: int, views: Array, masks: Array
 ) -> None:
     for row in range(len(which)):
         state = states[which[row]]
-        observer = state.player if seat == MOVER else seat
-        observe(boards[0], state, observer, views[row])
-        _write_mask(rules, boards[0], state, observer, masks[row], scratch)
+        _observe(rules, observe, boards[0], state, state.player if seat == MOVER else seat, views[row], masks[row])
 
 
 @jit
-def first_refused(rules: AnyRules, boards: Array, states: Array, actions: Array, size: int, forfeit: bool) -> int:
+def first_refused(
+    rules: AnyRules, boards: Array, states: Array, actions: Array, size: int, forfeit: bool, first: int, stop: int
+) -> int:
     """The first game whose action is out of range or, unless that forfeits, illegal. Else -1."""
-    for game in range(len(states)):
-        fetch_ahead(states, game + 4)
+    for game in range(first, stop):
+        fetch_ahead(states, game)
         action = actions[game]
         if not 0 <= action < size or not (forfeit or rules.is_legal(boards[0], states[game], action)):
             return game
@@ -150,7 +140,7 @@ def first_refused(rules: AnyRules, boards: Array, states: Array, actions: Array,
 def play_games(rules: AnyRules, boards: Array, states: Array, which: Array, actions: Array) -> None:
     """Step some running games, by actions that are in range, and leave those that end as they are."""
     for row in range(len(which)):
-        _move(rules, boards[0], states[which[row]], actions[row])
+        _move(rules, boards[0], states[which[row]], actions[row], True)
 
 
 @jit
@@ -160,6 +150,7 @@ def step_games(
     boards: Array,
     states: Array,
     actions: Array,
+    forfeit: bool,
     views: Array,
     masks: Array,
     players: Array,
@@ -167,32 +158,37 @@ def step_games(
     scores: Array,
     flags: Array,
     last_views: Array,
+    reused: bool,
     first: int,
     stop: int,
-    scratch: Array,
 ) -> int:
     """Step games `first` to `stop`, restart those that end, and observe. Return how many were truncated.
 
-    The rows of `flags` are terminated, truncated and illegal.
+    The rows of `flags` are terminated, truncated and illegal. If `reused`, the views and masks are still those of
+    the last step, and are updated: most of their bytes never change, and writing them would take most of the time.
     """
     board = boards[0]
     truncations = 0
     for game in range(first, stop):
-        fetch_ahead(states, game)
+        prefetch(states[min(game + 1, stop - 1)], _ALL_BYTES)
         state = states[game]
-        _move(rules, board, state, actions[game])
+        if reused:
+            rules.mark_legal(board, state, masks[game], 0)
+        else:
+            clear(masks[game])
+        _move(rules, board, state, actions[game], forfeit)
         for seat in range(board.players):
             rewards[game, seat] = payoff(rules, board, state, seat)
             scores[game, seat] = rules.score(board, state, seat)
-        flags[0, game] = state.status == TERMINATED or state.status == FORFEITED  # noqa: PLR1714
+        flags[0, game] = state.status == TERMINATED or state.status == FORFEITED
         flags[1, game] = state.status == TRUNCATED
         flags[2, game] = state.status == FORFEITED
         if state.status == TRUNCATED:
-            observe(board, state, state.player, last_views[game])
+            observe(board, state, state.player, last_views[game], False)
             truncations += 1
         if state.status != RUNNING:
             start(rules, board, state, rng.next_seed(state.seed))
         players[game] = state.player
-        observe(board, state, state.player, views[game])
-        _write_mask(rules, board, state, state.player, masks[game], scratch)
+        observe(board, state, state.player, views[game], reused and state.steps > 0)
+        rules.mark_legal(board, state, masks[game], 1)
     return truncations

@@ -4,6 +4,7 @@ Numba's slice assignment works element by element and may allocate, and its reco
 takes minutes to compile for a large record. These are single calls of memset and memcpy.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -16,6 +17,9 @@ from numba.np.arrayobj import populate_array
 
 from petri.jit import inline
 from petri.record import Array
+
+_LINE = 64
+"""Bytes in a cache line."""
 
 
 def _block(context: Any, builder: Any, given: Any, value: Any) -> tuple[Any, Any]:
@@ -47,16 +51,23 @@ def _overwrite(typing: Any, target: Any, source: Any) -> Any:
 
 
 @intrinsic
-def _prefetch(typing: Any, target: Any, size: Any) -> Any:
-    def emit(context: Any, builder: Any, typed: Any, args: Any) -> None:
-        start, _ = _block(context, builder, target, args[0])
-        int32 = cgutils.int32_t
-        hint = ir.FunctionType(ir.VoidType(), [start.type, int32, int32, int32])
-        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
-        with cgutils.for_range_slice(builder, cgutils.intp_t(0), args[1], cgutils.intp_t(64)) as (offset, _):
-            builder.call(function, [builder.gep(start, [offset]), int32(0), int32(3), int32(1)])
+def _prefetch(typing: Any, record: Any, limit: Any) -> Any:
+    if not isinstance(limit, types.IntegerLiteral):
+        return None
+    starts = sorted(record.offset(name) for name in record.fields)
+    offsets = [0]
+    for start, end in itertools.pairwise([*starts, record.size]):
+        while start < limit.literal_value and offsets[-1] < min(end, start + _LINE) - 1:
+            offsets.append(max(start, offsets[-1] + _LINE))
 
-    return types.void(target, types.intp), emit
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> None:
+        base, int32 = _block(context, builder, record, args[0])[0], cgutils.int32_t
+        hint = ir.FunctionType(ir.VoidType(), [base.type, int32, int32, int32])
+        function = cgutils.get_or_insert_function(builder.module, hint, "llvm.prefetch.p0")
+        for offset in offsets:
+            builder.call(function, [builder.gep(base, [cgutils.intp_t(offset)]), int32(0), int32(3), int32(1)])
+
+    return types.void(record, limit), emit
 
 
 @intrinsic
@@ -77,6 +88,17 @@ def _as_table(typing: Any, planes: Any) -> Any:
     return table_type(planes), emit
 
 
+@intrinsic
+def _peek(typing: Any, counts: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> Any:
+        start = context.make_array(counts)(context, builder, args[0]).data
+        return builder.load_atomic(builder.gep(start, [args[1]]), "acquire", 8)
+
+    return types.int64(counts, types.intp), emit
+
+
+peek = cast(Callable[[Array, int], int], _peek)
+"""Read an int64 that another thread may be writing."""
 as_table = cast(Callable[[Array], Array], _as_table)
 """See planes of (rows, cols, channels) as (cells, channels). Unlike `reshape`, this costs nothing."""
 clear = cast(Callable[[Any], None], _clear)
@@ -84,17 +106,24 @@ clear = cast(Callable[[Any], None], _clear)
 overwrite = cast(Callable[[Any, Any], None], _overwrite)
 """Copy the whole second argument to the start of the first. They must not overlap."""
 prefetch = cast(Callable[[Any, int], None], _prefetch)
-"""Ask the processor to fetch the first bytes of a record or an array, which will be read soon."""
+"""Ask the processor for the start of each field that begins within so many bytes of a record, a constant."""
 
 
-@inline
-def repeat_first(items: Array) -> None:
-    """Copy `items[0]` to every other place along the first axis, doubling the block each time."""
-    done = 1
-    while done < len(items):
-        count = min(done, len(items) - done)
-        overwrite(items[done:], items[:count])
-        done += count
+@intrinsic
+def _stamp(typing: Any, table: Any, rows: Any) -> Any:
+    """Store a table's first 64 bytes, held in registers, at the start of each of its first `rows` rows."""
+
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> None:
+        start, _ = _block(context, builder, table, args[0])
+        stride = builder.extract_value(context.make_array(table)(context, builder, args[0]).strides, 0)
+        vector = ir.VectorType(ir.IntType(64), 8).as_pointer()
+        stamp = builder.load(builder.bitcast(start, vector), align=1)
+        with cgutils.for_range(builder, args[1], start=cgutils.intp_t(1)) as loop:
+            builder.store(
+                stamp, builder.bitcast(builder.gep(start, [builder.mul(loop.index, stride)]), vector), align=1
+            )
+
+    return types.void(table, types.intp), emit
 
 
 def stack_array(dtype: Any, length: int) -> Callable[[], Array]:
@@ -116,3 +145,17 @@ def stack_array(dtype: Any, length: int) -> Callable[[], Array]:
         return array_type(), emit
 
     return cast(Callable[[], Array], intrinsic(allocate))
+
+
+@inline
+def repeat_first(table: Array) -> None:
+    """Copy the first row of an int8 table to every other row.
+
+    A row of the usual size is stamped with two wide stores. What they spill past its end, the next row overwrites.
+    """
+    stamped = 1
+    if len(table) > 1 and 32 <= table.shape[1] <= 64:
+        stamped = len(table) - 1
+        _stamp(table, stamped)
+    for row in range(stamped, len(table)):
+        overwrite(table[row], table[0])

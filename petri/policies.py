@@ -41,7 +41,7 @@ def careful(
 ) -> None:
     for row in range(len(which)):
         game = which[row]
-        fetch_ahead(states, game + 2)
+        fetch_ahead(states, game)
         moves[row] = players.careful(boards[0], states[game], rngs[game], legal)
 
 

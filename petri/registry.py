@@ -6,6 +6,7 @@ from typing import Any
 
 from petri.errors import choose
 from petri.game import Game
+from petri.schema import fold_keys
 
 _registered: dict[str, type[Game]] = {}
 
@@ -33,6 +34,7 @@ def game_class(name: str) -> type[Game]:
 
 def make_game(game: str | Game, /, **parameters: Any) -> Game:
     """Build a game from its name, `variant` and parameters. A Game passes through."""
+    parameters = fold_keys(parameters)
     if not isinstance(game, Game):
         return game_class(game)(**parameters)
     return type(game)(**game.parameters() | parameters) if parameters else game

@@ -46,6 +46,9 @@ class Rules(Protocol[B, S]):
     def legal_actions(self, board: B, state: S, actions: Array) -> int:
         """Write a running game's legal actions, in any fixed order, and return their number, never 0."""
 
+    def mark_legal(self, board: B, state: S, mask: Array, mark: int) -> None:
+        """Write `mark`, 1 or 0, at the same actions of an int8 mask whose other entries are 0."""
+
     def step(self, board: B, state: S, action: int) -> None:
         """Take a legal action."""
 

@@ -33,6 +33,14 @@ def _folded(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def fold_keys(data: Mapping[Any, Any]) -> dict[Any, Any]:
+    """The same mapping with its keys in lower case."""
+    folded = {_folded(key): value for key, value in data.items()}
+    if len(folded) < len(data):
+        raise InvalidInputError("two keys differ only in letter case")
+    return folded
+
+
 Whole: TypeAlias = Annotated[int, BeforeValidator(_number)]
 Real: TypeAlias = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
 Count: TypeAlias = Annotated[Whole, Field(ge=1)]
@@ -52,9 +60,7 @@ class Model(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
-        folded = {_folded(key): value for key, value in data.items()}
-        if len(folded) < len(data):
-            raise ValueError("two keys differ only in letter case")
+        folded = fold_keys(data)
         for key in folded:
             if key not in cls.model_fields:
                 raise fault(str(key), unknown("key", key, cls.model_fields))

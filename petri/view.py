@@ -19,7 +19,11 @@ class Channel:
 
 @dataclass(frozen=True)
 class View:
-    """One way to observe a game. `write(board, state, seat, out)` is compiled, and fills all of `out`."""
+    """One way to observe a game.
+
+    `write(board, state, seat, out, follows)` is compiled, and leaves a seat's whole observation in `out`. If
+    `follows`, then `out` holds some seat's observation of the same game one step ago, and only changes need writing.
+    """
 
     write: Callable[..., None]
     grid: tuple[int, ...]

@@ -13,10 +13,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from petri.errors import InvalidInputError, PetriError
-from petri.storage import write_atomically
 from petri.record import Array
 from petri.registry import make_game
 from petri.schema import Model, Natural, validate
+from petri.storage import write_atomically
 
 from .config import Network, Value
 from .policy import Policy
@@ -78,7 +78,7 @@ def read(path: Path) -> tuple[Card, dict[str, Array]]:
         data = json.loads((opened.metadata() or {})["petri"])
         if data["version"] > VERSION:
             raise InvalidInputError(f"{file} has format version {data['version']}; it needs a newer Petri")
-        return validate(Card, data, str(file)), {name: opened.get_tensor(name) for name in opened.keys()}  # noqa: SIM118
+        return validate(Card, data, str(file)), {name: opened.get_tensor(name) for name in opened.keys()}
 
 
 def read_policy(path: Path, *, trust: bool) -> tuple[Card, Policy]:

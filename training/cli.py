@@ -41,4 +41,6 @@ def train(
         typer.echo(f"Stopped and saved at step {result.steps:,}. To go on: petri train --resume {result.folder}")
         raise typer.Exit(130)
     scores = ", ".join(f"{score:.3f} against {name.removeprefix('score/')}" for name, score in result.scores.items())
-    typer.echo(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s. The agent {result.folder} scored {scores}.")
+    typer.echo(
+        f"Trained for {result.steps:,} steps in {result.seconds:.0f} s. The agent {result.folder} scored {scores}."
+    )

@@ -10,7 +10,7 @@ from petri.errors import InvalidInputError, choose
 from petri.game import Game
 from petri.loading import IMPORT_PATH
 from petri.registry import game_names, make_game
-from petri.schema import AnyCase, Count, Model, Natural, Real, Seed, fault, validate
+from petri.schema import AnyCase, Count, Model, Natural, Real, Seed, fault, fold_keys, validate
 from petri.search.gumbel_tree import MAX_EDGES
 from petri.threads import MAX_THREADS
 
@@ -127,8 +127,8 @@ class Config(Model):
 
     def games(self) -> list[Game]:
         """The game in each of the league's setups."""
-        base = {"variant": self.variant} | self.parameters
-        return [make_game(self.game, **base | setup) for setup in self.league.setups]
+        base = {"variant": self.variant} | fold_keys(self.parameters)
+        return [make_game(self.game, **base | fold_keys(setup)) for setup in self.league.setups]
 
     def resolved(self) -> "Config":
         """With every parameter of the game spelt out, so that it no longer depends on a preset or a layout file."""

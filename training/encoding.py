@@ -44,7 +44,9 @@ def _encode(
         for index in range(count):
             actions[move + index] = legal[index]
         own = slice(move, move + count)
-        written = write(boards[0], state, legal[:count], summary[row], pieces[piece:], links[piece:], moves[own], targets[own])
+        written = write(
+            boards[0], state, legal[:count], summary[row], pieces[piece:], links[piece:], moves[own], targets[own]
+        )
         piece_counts[row], move_counts[row] = written, count
         piece, move = piece + written, move + count
     return len(which)
@@ -92,7 +94,10 @@ class Encoder:
             move_rows = count * min(self._moves_each, game.num_actions)
             summary = np.empty((count, features.summary), np.float32)
             counts = np.empty(count, np.int64), np.empty(count, np.int64)
-            pieces = np.empty((piece_rows, features.piece), np.float32), np.empty((piece_rows, features.links), np.int16)
+            pieces = (
+                np.empty((piece_rows, features.piece), np.float32),
+                np.empty((piece_rows, features.links), np.int16),
+            )
             moves = np.empty((move_rows, features.move), np.float32), np.empty(move_rows, np.int16)
             actions = np.empty(move_rows, np.int64)
             arrays = (summary, *counts, *pieces, *moves, actions)

@@ -40,7 +40,9 @@ class Experience:
 
     def take(self, rows: Array) -> Self:
         log_policy = self.log_policy[self.inputs.moves_of(rows)]
-        return type(self)(self.inputs.take(rows), log_policy, self.choices[rows], self.values[rows], self.advantages[rows])
+        return type(self)(
+            self.inputs.take(rows), log_policy, self.choices[rows], self.values[rows], self.advantages[rows]
+        )
 
     def arrays(self) -> dict[str, Array]:
         return self.inputs.arrays() | {field.name: getattr(self, field.name) for field in dataclasses.fields(self)[1:]}

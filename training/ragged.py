@@ -33,7 +33,9 @@ class Relation:
     def multiply(self, values: Tensor) -> Tensor:
         if not len(self._rows):
             return values.new_zeros(self._shape[0], values.shape[1])
-        return embedding_bag(self._indices, values.detach().contiguous(), self._offsets, mode="sum", include_last_offset=True)
+        return embedding_bag(
+            self._indices, values.detach().contiguous(), self._offsets, mode="sum", include_last_offset=True
+        )
 
     def __call__(self, values: Tensor) -> Tensor:
         product: Tensor = _Product.apply(values, self) if values.requires_grad else self.multiply(values)

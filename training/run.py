@@ -14,9 +14,9 @@ import torch
 
 from petri.arena import play_match
 from petri.errors import InvalidInputError
-from petri.storage import claim_folder
 from petri.loading import load_agent, runs_code
 from petri.progress import progress_bar
+from petri.storage import claim_folder
 
 from . import checkpoint
 from .agent import NetworkAgent
@@ -59,7 +59,9 @@ def resume(path: str | Path, *, trust: bool = False, show_progress: bool = True)
     config = load_config(folder.config)
     for name in (config.network.name, *config.league.opponents, *config.evaluation.opponents):
         if runs_code(name) and not trust:
-            raise InvalidInputError(f"{path} imports {name}, which runs code. If you trust it, pass --trust (trust=True)")
+            raise InvalidInputError(
+                f"{path} imports {name}, which runs code. If you trust it, pass --trust (trust=True)"
+            )
     with claim_folder(folder.path, new=False):
         run = _Run(config, trust)
         if folder.last.exists():
@@ -89,13 +91,19 @@ class _Run:
         config, trainer = self.config, self.trainer
         metrics = Metrics(folder, trainer.steps, [*_FIGURES, "explained_variance", *self.tests])
         started, saved = time.monotonic() - self.seconds, time.monotonic()
-        with _threads(config.threads), _stop_requests() as stop, progress_bar(config.steps, "steps", show_progress) as bar:
+        with (
+            _threads(config.threads),
+            _stop_requests() as stop,
+            progress_bar(config.steps, "steps", show_progress) as bar,
+        ):
             while trainer.steps < config.steps and not stop.is_set():
                 before = trainer.steps
                 try:
                     figures = trainer.iterate()
                 except DivergedError as error:
-                    kept = f"The last good weights are in {folder.last}" if folder.last.exists() else "Nothing was saved"
+                    kept = (
+                        f"The last good weights are in {folder.last}" if folder.last.exists() else "Nothing was saved"
+                    )
                     raise DivergedError(f"{error}; try a lower lr. {kept}") from None
                 every = config.evaluation.every
                 due = trainer.steps // every > before // every or trainer.steps >= config.steps

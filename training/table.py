@@ -71,7 +71,9 @@ class Table:
         if not parts:
             return None
         rollout = Experience.join(parts)
-        rollout = dataclasses.replace(rollout, advantages=chains.advantages(rollout.values, config.gamma, config.gae_lambda))
+        rollout = dataclasses.replace(
+            rollout, advantages=chains.advantages(rollout.values, config.gamma, config.gae_lambda)
+        )
         is_open = chains.successor[: chains.rows] == OPEN
         self.unfinished, self.unfinished_games = rollout.take(np.flatnonzero(is_open)), np.concatenate(games)[is_open]
         return rollout, np.flatnonzero(~is_open)
@@ -115,10 +117,13 @@ class Table:
 
     def load(self, arrays: dict[str, Array]) -> None:
         """Raises ValueError or KeyError if the arrays are not what `save` gave."""
-        self.rngs[:], self.opponents[:], self.seats[:] = arrays["rngs"].view(np.uint64), arrays["opponents"], arrays["seats"]
+        self.rngs[:], self.opponents[:], self.seats[:] = (
+            arrays["rngs"].view(np.uint64),
+            arrays["opponents"],
+            arrays["seats"],
+        )
         self.moves = [moves.tolist() for moves in np.split(arrays["moves"], np.cumsum(arrays["lengths"])[:-1])]
-        states = self.batch.states
-        states[:] = self.game.start(arrays["seeds"])
+        states = self.game.start(arrays["seeds"])
         if len(self.moves) != len(states) or not all(0 <= action < self.game.num_actions for action in arrays["moves"]):
             raise ValueError("the games in progress do not fit the config")
         for step in range(max(map(len, self.moves))):
@@ -126,6 +131,7 @@ class Table:
             self.game.play(states, np.array(which), np.array([self.moves[game][step] for game in which], np.int64))
             if (states["status"] != RUNNING).any():
                 raise ValueError("a game in progress does not replay")
+        self.batch.adopt(states)
         self.learner.history.arrays = section(arrays, "history")
         self.unfinished_games = arrays["unfinished_games"]
         if unfinished := section(arrays, "unfinished"):

@@ -57,7 +57,9 @@ class Trainer:
             for agent in fixed:
                 agent.check(game)
         if len({(table.learner.encode.frame_shape, table.learner.encode.action_layout) for table in self.tables}) > 1:
-            raise InvalidInputError("the league's setups differ in their observations or actions, so no network fits all")
+            raise InvalidInputError(
+                "the league's setups differ in their observations or actions, so no network fits all"
+            )
 
     def start_from(self, path: Path, *, trust: bool) -> None:
         """Begin with a checkpoint's weights."""
@@ -129,7 +131,11 @@ class Trainer:
         state = self.optimiser.state_dict()
         for index, weight in enumerate(self.policy.parameters()):
             if moments := section(arrays, f"adam{index}"):
-                shapes = {"step": (), "exp_avg": weight.shape, "exp_avg_sq": weight.shape}  # The fused step trusts them.
+                shapes = {
+                    "step": (),
+                    "exp_avg": weight.shape,
+                    "exp_avg_sq": weight.shape,
+                }  # The fused step trusts them.
                 state["state"][index] = {name: torch.tensor(moments[name]).view(shapes[name]) for name in shapes}
         self.optimiser.load_state_dict(state)
         for index, table in enumerate(self.tables):

@@ -16,6 +16,7 @@ from petri.batch import Batch
 from petri.game import Game
 from petri.loading import load_agent
 from petri.record import Array
+from petri.rng import generators
 
 _WARM_STEPS = 1000
 """Several games long, so that a batch's games are spread over all their phases."""
@@ -77,14 +78,16 @@ def petri_batch(game: Game, view: str, size: int, threads: int, copy: bool, seed
 
 def spread(batch: Batch) -> None:
     """Put each game at a moment drawn evenly from long careful play. This skips the observations, to be quick."""
-    game, states, generator = batch.game, batch.states, np.random.default_rng(0)
+    game, generator, careful = batch.game, np.random.default_rng(0), load_agent("careful")
+    states, rngs = batch.states.copy(), generators(0, batch.num_envs)
     every = np.arange(len(states))
     waits = generator.integers(_WARM_STEPS // 2, _WARM_STEPS, len(states))
     for step in range(_WARM_STEPS):
         which = every[waits > step]
-        game.play(states, which, batch.sample("careful")[which])
+        game.play(states, which, careful.choose(game, states, which, rngs))
         ended = np.flatnonzero(states["status"])
         states[ended] = game.start(generator.integers(2**53, size=len(ended)))
+    batch.adopt(states)
 
 
 def zeroing(game: Game, view: str, size: int) -> Workload:

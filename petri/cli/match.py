@@ -5,7 +5,18 @@ from typing import Annotated
 import typer
 
 from petri.arena import MAX_GAMES, play_match
-from petri.cli.options import AsJson, GameName, Seed, Settings, Threads, Trust, Variant, chosen_game, print_json, print_table
+from petri.cli.options import (
+    AsJson,
+    GameName,
+    Seed,
+    Settings,
+    Threads,
+    Trust,
+    Variant,
+    chosen_game,
+    print_json,
+    print_table,
+)
 from petri.loading import load_agent
 from petri.progress import progress_bar
 from petri.threads import cores
@@ -29,12 +40,21 @@ def match(
         result = play_match(chosen, players, games, seed, threads=threads or cores(), progress=bar.advance)
     summary = result.summary()
     if 2 * result.distinct_games < games:
-        typer.echo(f"warning: only {result.distinct_games} of {games} games differ, so the intervals are too narrow", err=True)
+        typer.echo(
+            f"warning: only {result.distinct_games} of {games} games differ, so the intervals are too narrow", err=True
+        )
     if as_json:
         print_json(summary)
         return
     rows = [
-        (row["name"], row["wins"], row["draws"], row["losses"], f"{row['score']:.3f}", "{:.3f} to {:.3f}".format(*row["interval"]))
+        (
+            row["name"],
+            row["wins"],
+            row["draws"],
+            row["losses"],
+            f"{row['score']:.3f}",
+            "{:.3f} to {:.3f}".format(*row["interval"]),
+        )
         for row in summary["agents"]
     ]
     print_table(("agent", "wins", "draws", "losses", "score", "95% interval"), rows)

@@ -56,7 +56,11 @@ def _fill(node: Node, actions: Array, logits: Array, noise: float, generator: Ar
         node.edges = min(at + 1, MAX_EDGES)
         while at > 0 and node.logit[at - 1] + node.noise[at - 1] < logits[move] + gumbel:
             if at < MAX_EDGES:
-                node.move[at], node.logit[at], node.noise[at] = node.move[at - 1], node.logit[at - 1], node.noise[at - 1]
+                node.move[at], node.logit[at], node.noise[at] = (
+                    node.move[at - 1],
+                    node.logit[at - 1],
+                    node.noise[at - 1],
+                )
             at -= 1
         if at < MAX_EDGES:
             node.move[at], node.logit[at], node.noise[at] = move, logits[move], gumbel
