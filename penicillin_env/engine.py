@@ -4,6 +4,8 @@ from penicillin_env.geometry import (
     Triangle,
     centre,
     cross,
+    crowded_cells,
+    crowded_rows,
     inner_cells,
     inner_rows,
     line_touches,
@@ -73,10 +75,9 @@ def place(board: Board, state: State, seat: int, cell: int) -> int:
 
 @inline
 def _take_room(board: Board, state: State, row: int, col: int) -> None:
-    for near in range(max(0, row + 1 - board.crowded_rows), min(board.rows, row + board.crowded_rows)):
-        reach = board.crowding[abs(near - row)]
-        for beside in range(max(0, col - reach), min(board.cols, col + reach + 1)):
-            discard(state.room, near * board.cols + beside)
+    for near in crowded_rows(board, row):
+        for cell in crowded_cells(board, row, col, near):
+            discard(state.room, cell)
 
 
 @inline

@@ -9,11 +9,12 @@ import math
 import numpy as np
 
 from penicillin_env.engine import decode
-from penicillin_env.geometry import Point, centre, cross, squared_distance, triangle, triangle_touches
+from penicillin_env.geometry import Point, centre, cross, crowded_cells, crowded_rows, squared_distance, triangle, triangle_touches
 from penicillin_env.params import MAX_CELLS, MAX_FEELERS, Params
 from penicillin_env.plans import Plan, find_plans, new_plans, plan_triangle, victims
 from penicillin_env.players import advances_by_link
 from penicillin_env.state import LINK, PASS, PHASES, PLACE, SECOND_END, SETUP, STRENGTHEN, Board, State
+from penicillin_env.territory import claim, extent, per_cell, share_of
 from petri.bitset import nth
 from petri.features import NO_PIECE, Features
 from petri.jit import inline, jit
@@ -21,25 +22,27 @@ from petri.memory import clear, stack_array
 from petri.record import Array
 
 HORIZON = 6
-"""No triangle takes more actions."""
-OUTLOOK = 2 * HORIZON + 3
+"""What a triangle of new spots takes. Dearer plans count only in the totals."""
+OUTLOOK = 2 * HORIZON + 6
 """The columns that `_note_plan` fills."""
 
 # Columns of the summary. Each side has a tally, and the mover has a second outlook for plans with no bred corner.
 PASSES, ROOM, MARGIN, TALLY = range(len(PHASES), len(PHASES) + 4)
-TALLY_WIDTH = 5
+TALLY_WIDTH = 7
 OUTLOOKS = TALLY + 2 * TALLY_WIDTH
 SUMMARY = OUTLOOKS + 3 * OUTLOOK
 
 # Columns of a piece: its own marks, its part in its owner's plans, and its part in the others' plans.
 AS_CORNER = 15
-AS_VICTIM = AS_CORNER + 4
+AS_VICTIM = AS_CORNER + 6
 PIECE = AS_VICTIM + 4
+STAKE = AS_CORNER + 4
+"""The territory of the plans that the piece is a corner of."""
 
 # Columns of a move: its kind, the outlook of the plans that it advances, and the site of a placing.
 ADVANCES = PASS + 1
 SITE = ADVANCES + OUTLOOK
-MOVE = SITE + 12
+MOVE = SITE + 15
 
 _per_spot = stack_array(np.int16, MAX_CELLS)
 
@@ -54,7 +57,7 @@ def _raise_to(row: Array, column: int, value: float) -> None:
 
 
 @jit
-def _note_plan(row: Array, first: int, plan: Plan) -> None:
+def _note_plan(row: Array, first: int, plan: Plan, harm: float) -> None:
     """Add a plan to an outlook: the best worth and the most kills within each number of actions, and totals."""
     for cost in range(plan.cost - 1, HORIZON):
         _raise_to(row, first + cost, plan.worth / 3)
@@ -62,6 +65,9 @@ def _note_plan(row: Array, first: int, plan: Plan) -> None:
     _raise_to(row, first + 2 * HORIZON, plan.worth / plan.cost / 2)
     row[first + 2 * HORIZON + 1] += plan.worth / plan.cost**2 / 4
     row[first + 2 * HORIZON + 2] += (plan.cost == 1) * plan.worth / 3
+    _raise_to(row, first + 2 * HORIZON + 3, harm / plan.cost)
+    _raise_to(row, first + 2 * HORIZON + 4, harm / 3)
+    _raise_to(row, first + 2 * HORIZON + 5, plan.share / 5 / plan.cost)
 
 
 @inline
@@ -90,17 +96,24 @@ def _write_spot(board: Board, state: State, spot: int, piece: Array, tally: Arra
     tally[4] += spare / 30
 
 
-@jit
-def _note_in_pieces(board: Board, state: State, seat: int, plan: Plan, pieces: Array, piece_of: Array) -> None:
+@inline
+def _note_corners(plan: Plan, pieces: Array, piece_of: Array) -> None:
     for corner in plan.corners:
         piece = pieces[piece_of[corner]]
         _raise_to(piece, AS_CORNER, plan.worth / plan.cost / 2)
         _raise_to(piece, AS_CORNER + 1, (plan.cost <= 2) * plan.worth / 3)
         _raise_to(piece, AS_CORNER + 2, plan.worth / 3)
         piece[AS_CORNER + 3] += plan.worth / plan.cost / 10
-    corners = plan_triangle(state, plan)
+        piece[STAKE] += plan.share / 10
+        _raise_to(piece, STAKE + 1, plan.share / 10)
+
+
+@jit
+def _note_victims(board: Board, state: State, plan: Plan, pieces: Array, piece_of: Array) -> float:
+    """Mark the spots that a plan would hit. Return its harm: the territory that hangs on them, more if they die."""
+    corners, harm = plan_triangle(state, plan), 0.0
     for other in range(board.players if plan.hits else 0):
-        if other != seat:
+        if other != state.owner[plan.corners[0]]:
             for spot in state.alive[other]:
                 if triangle_touches(board, corners, centre(state, spot)):
                     piece = pieces[piece_of[spot]]
@@ -108,6 +121,19 @@ def _note_in_pieces(board: Board, state: State, seat: int, plan: Plan, pieces: A
                     _raise_to(piece, AS_VICTIM + 1, plan.worth / plan.cost / 2)
                     _raise_to(piece, AS_VICTIM + 2, 1 - plan.cost / 8)
                     piece[AS_VICTIM + 3] += 1 / plan.cost / 4
+                    harm += piece[STAKE] * (0.5 + state.damage[spot])
+    return harm
+
+
+@inline
+def _write_room_taken(board: Board, state: State, cell: int, claims: Array, site: Array) -> None:
+    """The territory that a spot on this cell would use up: the mover's alone, contested, and the others'."""
+    row, col = divmod(cell, board.cols)
+    mine = 1 << state.player
+    for near in crowded_rows(board, row):
+        for beside in crowded_cells(board, row, col, near):
+            if claims[beside] and beside in state.room:
+                site[12 + (claims[beside] != mine) + (claims[beside] & mine == 0)] += board.spots_per_cell / 2
 
 
 @jit
@@ -186,22 +212,39 @@ def write(
         elif kind == LINK:
             linking[state.spot_at[cell]] = index
 
-    plans = new_plans()
+    plans, claims, cover, found = new_plans(), per_cell(), per_cell(), 0
+    clear(claims[: board.cells])
     for seat in range(board.players):
-        for plan in plans[: find_plans(board, state, seat, plans)]:
-            _note_plan(summary, OUTLOOKS + OUTLOOK * (seat != mover), plan)
-            _note_in_pieces(board, state, seat, plan, pieces, piece_of)
-            if seat != mover:
-                if state.can_place:
-                    _note_danger(board, state, plan, actions, moves)
-                continue
-            all_ready = True
-            for index, corner in enumerate(plan.corners):
-                all_ready &= corner not in state.bred
-                if plan.lacking[index] > 0 and corner in state.can_strengthen:
-                    _note_plan(moves[strengthening[corner]], ADVANCES, plan)
-                if corner in state.can_link and advances_by_link(state, plan.corners, index):
-                    _note_plan(moves[linking[corner]], ADVANCES, plan)
-            if all_ready:
-                _note_plan(summary, OUTLOOKS + 2 * OUTLOOK, plan)
+        room_for = plans[found : found + len(plans) // board.players]
+        own = room_for[: find_plans(board, state, seat, room_for)]
+        found += len(own)
+        claim(board, state, seat, own, claims, cover)
+        for plan in own:
+            plan.share = share_of(board, state, plan, cover)
+            _note_corners(plan, pieces, piece_of)
+    for seat in range(board.players):
+        alone, whole = extent(board, state, seat, claims)
+        summary[TALLY + TALLY_WIDTH * (seat != mover) + 5] += alone / 20
+        summary[TALLY + TALLY_WIDTH * (seat != mover) + 6] += math.sqrt(whole) / 5
+    for index, action in enumerate(actions):
+        if action < board.cells:
+            _write_room_taken(board, state, action, claims, moves[index][SITE:])
+
+    for plan in plans[:found]:
+        harm = _note_victims(board, state, plan, pieces, piece_of)
+        if state.owner[plan.corners[0]] != mover:
+            _note_plan(summary, OUTLOOKS + OUTLOOK, plan, harm)
+            if state.can_place:
+                _note_danger(board, state, plan, actions, moves)
+            continue
+        _note_plan(summary, OUTLOOKS, plan, harm)
+        all_ready = True
+        for index, corner in enumerate(plan.corners):
+            all_ready &= corner not in state.bred
+            if plan.lacking[index] > 0 and corner in state.can_strengthen:
+                _note_plan(moves[strengthening[corner]], ADVANCES, plan, harm)
+            if corner in state.can_link and advances_by_link(state, plan.corners, index):
+                _note_plan(moves[linking[corner]], ADVANCES, plan, harm)
+        if all_ready:
+            _note_plan(summary, OUTLOOKS + 2 * OUTLOOK, plan, harm)
     return count

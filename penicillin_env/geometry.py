@@ -56,6 +56,19 @@ def triangle_touches(board: Board, corners: Triangle, disc: Point) -> bool:
 
 
 @inline
+def crowded_rows(board: Board, row: int) -> range:
+    """The rows in which a spot takes room away."""
+    return range(max(0, row + 1 - board.crowded_rows), min(board.rows, row + board.crowded_rows))
+
+
+@inline
+def crowded_cells(board: Board, row: int, col: int, near: int) -> range:
+    """The cells of the row `near` that a spot leaves no room on."""
+    reach = board.crowding[abs(near - row)]
+    return range(near * board.cols + max(0, col - reach), near * board.cols + min(board.cols, col + reach + 1))
+
+
+@inline
 def inner_rows(corners: Triangle) -> range:
     a, b, c = corners
     return range(min(a[0], b[0], c[0]) + 1, max(a[0], b[0], c[0]))

@@ -29,6 +29,8 @@ class Plan:
     hits: Int
     kills: Int
     worth: Float
+    share: Float
+    """Of its owner's territory. Only those who need it fill it in."""
 
 
 new_plans = stack_array(dtype_of(Plan), MAX_PLANS)

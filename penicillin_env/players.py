@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from penicillin_env import engine
 from penicillin_env.engine import decode, partners
 from penicillin_env.geometry import centre, squared_distance
 from penicillin_env.params import MAX_CELLS
@@ -22,13 +21,18 @@ from penicillin_env.state import (
     Board,
     State,
 )
+from penicillin_env.territory import claim, extent, per_cell
 from petri import rng
 from petri.bitset import nth
 from petri.jit import inline, jit
-from petri.memory import stack_array
+from petri.memory import clear, stack_array
 from petri.record import Array
-from petri.rules import RUNNING
+from petri.rules import MAX_PLAYERS
 
+_SOON = tuple(0.8**actions for actions in range(10))
+"""What a triangle counts for, by the actions that it still needs: at most three lines and six feelers."""
+
+_per_seat = stack_array(np.float64, MAX_PLAYERS)
 _per_spot = stack_array(np.float64, MAX_CELLS)
 
 
@@ -111,10 +115,27 @@ def advances_by_link(state: State, corners: Array, index: int) -> bool:
 
 @jit
 def evaluate(board: Board, state: State, generator: Array, actions: Array, values: Array) -> None:
-    """Play the game out carefully. The margin says more about one such game than the result does."""
-    while state.status == RUNNING:
-        engine.step(board, state, careful(board, state, generator, actions))
+    """Estimate each seat's final score from its spots, its territory and its best attack.
+
+    The weights are rounded from a least-squares fit to the final margins of played games.
+    """
+    plans, claims, cover, scores = new_plans(), per_cell(), per_cell(), _per_seat()
+    clear(claims[: board.cells])
+    for seat in range(board.players):
+        own = plans[: find_plans(board, state, seat, plans)]
+        claim(board, state, seat, own, claims, cover)
+        breeding = attack = 0.0
+        for plan in own:
+            breeding = max(breeding, _SOON[plan.cost] * plan.breeds)
+            attack = max(attack, _SOON[plan.cost] * (plan.hits + 2 * plan.kills))
+        scores[seat] = 0.9 * breeding + 1.0 * attack
+        for spot in state.alive[seat]:
+            scores[seat] += 1 - 0.3 * state.damage[spot] + 0.03 * (board.max_feelers - state.used_feelers[spot])
+    scores[state.player] += state.waiting + 0.2 * (state.phase != MAY_SACRIFICE and state.phase != BREEDING)
+    for seat in range(board.players):
+        alone, whole = extent(board, state, seat, claims)
+        scores[seat] += 0.33 * alone + 0.3 * math.sqrt(whole)
     for seat in range(board.players):
         values[seat] = 0.0
         for other in range(board.players):
-            values[seat] += math.tanh((state.living[seat] - state.living[other]) / 6) / (board.players - 1)
+            values[seat] += math.tanh((scores[seat] - scores[other]) / 12) / (board.players - 1)

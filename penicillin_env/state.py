@@ -7,7 +7,7 @@ import numpy as np
 
 from penicillin_env.params import MAX_CELLS, MAX_FEELERS, MAX_SIDE, Params
 from petri.bitset import Bitset
-from petri.record import Array, Bits, Int, dtype_of, store
+from petri.record import Array, Bits, Float, Int, dtype_of, store
 from petri.rules import MAX_PLAYERS, BaseBoard, BaseState
 
 PLACE, STRENGTHEN, LINK, SACRIFICE, PASS = range(5)
@@ -34,6 +34,8 @@ class Board(BaseBoard):
     max_feelers: Int
     allow_pass: Int
     random_setup: Int
+    spots_per_cell: Float
+    """At the densest."""
     crowded_rows: Int
     crowding: Annotated[Array, np.int64, MAX_SIDE]
     """The first `crowded_rows` are `Params.crowding`."""
@@ -111,6 +113,7 @@ def make_boards(params: Params) -> Array:
     for name in ("players", "rows", "cols", "starting_spots", "max_feelers", "allow_pass", "random_setup"):
         board[name] = getattr(params, name)
     board["cells"] = rows * cols
+    board["spots_per_cell"] = params.max_spots / (rows * cols)
     board["crowded_rows"] = len(crowding)
     board["crowding"][: len(crowding)] = crowding
     store(board["all_cells"], range(rows * cols))

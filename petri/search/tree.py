@@ -17,7 +17,8 @@ from petri.rules import MAX_PLAYERS, RUNNING, BaseBoard, BaseState
 
 MAX_CHILDREN = 24
 """In one position only the likeliest actions are searched."""
-EXPLORATION = 1.0
+EXPLORATION = 2.0
+"""In standard deviations of the leaf values so far, so that it suits any game and any stage of it."""
 FLAT_SHARE = 0.15
 """How much of the prior is spread evenly, so that the search can overrule the game's ratings."""
 
@@ -88,7 +89,7 @@ def _expand(nodes: Array, used: int, parent: int, actions: Array, priors: Array)
 
 
 @jit
-def _select(nodes: Array, parent: int, seat: int) -> int:
+def _select(nodes: Array, parent: int, seat: int, exploration: float) -> int:
     """The child with the best upper bound for the seat to move. One never tried counts as good as its parent."""
     untried = nodes[parent].totals[seat] / max(1, nodes[parent].visits)
     best, best_bound, child = NO_NODE, -math.inf, nodes[parent].first_child + 0
@@ -97,7 +98,7 @@ def _select(nodes: Array, parent: int, seat: int) -> int:
         if node.prior > 0:
             node.offers += 1
             mean = node.totals[seat] / node.visits if node.visits else untried
-            bound = mean + EXPLORATION * node.prior * math.sqrt(node.offers) / (1 + node.visits)
+            bound = mean + exploration * node.prior * math.sqrt(node.offers) / (1 + node.visits)
             if bound > best_bound:
                 best, best_bound = child, bound
         child = node.sibling
@@ -149,8 +150,10 @@ def search(
             moves[row] = actions[0]
             continue
         _new_node(nodes, ROOT, NO_NODE, 0)
-        used = 1
-        for _ in range(simulations):
+        used, squares = 1, 0.0
+        for done in range(simulations):
+            mean = nodes[ROOT].totals[root.player] / max(1, done)
+            exploration = EXPLORATION * math.sqrt(max(squares / max(1, done) - mean**2, 0.0) + 0.01 / (1 + done))
             overwrite(state, root)
             rules.resample(board, state, rng)
             at = ROOT
@@ -159,7 +162,7 @@ def search(
                     legal = actions[: rules.legal_actions(board, state, actions)]
                     players.rate(board, state, rng, legal, ratings)
                     used = _expand(nodes, used, at, legal[: _keep_likeliest(legal, ratings)], ratings)
-                child = _select(nodes, at, state.player)
+                child = _select(nodes, at, state.player, exploration)
                 if child == NO_NODE:  # The tree is full.
                     break
                 at = child
@@ -170,4 +173,5 @@ def search(
                 for seat in range(board.players):
                     values[seat] = payoff(rules, board, state, seat)
             _back_up(nodes, at, values)
+            squares += values[root.player] ** 2
         moves[row] = _most_visited(nodes, root.player)
