@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from fungal_env import engine, features, notation, observation, players, position
+from fungal_env.chance import Deals
 from fungal_env.params import PRESETS, load_layout
 from fungal_env.state import Bitboard, Board, State, make_boards, state_dtype
 from petri.game import Game
@@ -34,6 +35,9 @@ class Fungal(Game):
 
     def full_view(self, view: View) -> View:
         return observation.full_view(self.layout)
+
+    def enumerator(self) -> Deals:
+        return Deals(self)
 
     def parameters(self) -> dict[str, Any]:
         return self.layout.model_dump(mode="json")

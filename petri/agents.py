@@ -9,6 +9,7 @@ import numpy as np
 from petri.aec import Env, whole_action
 from petri.errors import InvalidInputError, OutOfOrderError
 from petri.game import Game
+from petri.probabilities import of_policy
 from petri.record import Array
 from petri.rng import check_seed, generators
 from petri.rules import RUNNING
@@ -35,6 +36,8 @@ class Agent(ABC):
 
     thread_safe = False
     """Whether `choose` may run on several threads at once, for different games."""
+    remembers = False
+    """Whether its moves depend on the positions in which it moved earlier in the same game."""
 
     def __init__(self, name: str, seed: int | None = None) -> None:
         self.name = name
@@ -49,6 +52,10 @@ class Agent(ABC):
     @abstractmethod
     def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
         """A legal int64 action for each of the running games `states[which]`. Game `g` draws from `rngs[g]`."""
+
+    def probabilities(self, game: Game, states: Array, which: Array) -> Array | None:
+        """(len(which), actions): how likely `choose` is to take each action. None if the agent cannot say exactly."""
+        return None
 
     def choose_on_threads(self, game: Game, states: Array, which: Array, rngs: Array, threads: int) -> Array:
         """`choose`, with the games shared among threads if the agent allows it."""
@@ -97,6 +104,9 @@ class CompiledAgent(Agent):
         policy = game.kernel(self._policy, game.know_how)
         policy(game.boards, states, which, rngs, moves, game.scratch(), np.empty(game.num_actions))
         return moves
+
+    def probabilities(self, game: Game, states: Array, which: Array) -> Array | None:
+        return of_policy(self._policy, game, states, which)
 
 
 class UserAgent(Agent):

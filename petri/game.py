@@ -9,6 +9,7 @@ import numpy as np
 
 from petri import kernels
 from petri.errors import IllegalActionError, InvalidInputError, choose
+from petri.exact.enumerator import Enumerator
 from petri.features import Features
 from petri.jit import bind
 from petri.record import Array
@@ -26,7 +27,7 @@ class Game(ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 0
     variants: ClassVar[Sequence[str]]
-    """The presets' names. The first is the default."""
+    """The presets' names. The first is the default, and the last the smallest."""
     rules: ClassVar[kernels.AnyRules]
     know_how: ClassVar[kernels.AnyPlayers]
     hidden: ClassVar[bool] = False
@@ -73,6 +74,10 @@ class Game(ABC):
     def full_view(self, view: View) -> View:
         """What `state()` shows, from seat 0, beside observations of this view. Games that hide things override it."""
         return view
+
+    def enumerator(self) -> Enumerator | None:
+        """What lets exact exploitability walk the whole tree, if the game offers that."""
+        return None
 
     def view(self, name: str | None = None) -> View:
         return self.views[next(iter(self.views)) if name is None else choose("observation", name, self.views)]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from petri.agents import Agent
 from petri.errors import InvalidInputError
 from petri.game import Game
@@ -60,6 +62,7 @@ class NetworkAgent(Agent):
         super().__init__(name, seed)
         self.policy, self.game_name, self.trained_for = policy, game_name, trained_for
         self.search, self.temperature = search, temperature
+        self.remembers = policy.config.stack > 1
         self._minds: dict[Game, Mind] = {}
 
     def check(self, game: Game) -> None:
@@ -84,6 +87,21 @@ class NetworkAgent(Agent):
         _, judged, choices = self.mind(game).decide(states, which, rngs, self.search, self.temperature)
         moves: Array = judged.actions[judged.starts[:-1] + choices]
         return moves
+
+    def probabilities(self, game: Game, states: Array, which: Array) -> Array | None:
+        if self.search is not None:
+            return None
+        judged = self.mind(game).look(states, which)[1]
+        rows = np.repeat(np.arange(len(which)), np.diff(judged.starts))
+        below_best = judged.log_policy - np.maximum.reduceat(judged.log_policy, judged.starts[:-1])[rows]
+        weights = np.zeros((len(which), game.num_actions))
+        if self.temperature:
+            weights[rows, judged.actions] = np.exp(below_best / self.temperature)
+        else:  # Of equally likely moves, `sample` takes the first.
+            tops = np.flatnonzero(below_best == 0)
+            weights[np.arange(len(which)), judged.actions[tops[np.searchsorted(tops, judged.starts[:-1])]]] = 1
+        probabilities: Array = weights / weights.sum(axis=1, keepdims=True)
+        return probabilities
 
 
 def differences(known: dict[str, Any], given: dict[str, Any]) -> str:

@@ -1,0 +1,1 @@
+"""Exact exploitability, for games whose whole tree fits in memory."""
