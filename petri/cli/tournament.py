@@ -1,0 +1,80 @@
+"""`petri tournament`."""
+
+import contextlib
+import itertools
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from petri.cli.options import AsJson, print_json, print_table
+from petri.errors import InvalidInputError
+from petri.files import parse_settings
+from petri.threads import MAX_THREADS
+
+_MOST_CYCLES = 10
+
+
+def tournament(
+    config: Annotated[str | None, typer.Argument(help="A YAML file, or a ready config's name.")] = None,
+    settings: Annotated[list[str] | None, typer.Argument(help="key=value, such as games=50 or variant=small.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A new or empty folder. The default is under runs/.")] = None,
+    resume: Annotated[Path | None, typer.Option(help="Play the pairings that this folder still lacks.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, max=MAX_THREADS, help="The default is all cores.")] = None,
+    trust: Annotated[bool, typer.Option("--trust", help="Let a folder or checkpoint import code it names.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Play a round robin, and write Elo ratings with intervals, a cross table and a plot to a folder."""
+    from petri.tournament.config import load_tournament
+    from petri.tournament.folder import CONFIG, read_tournament
+    from petri.tournament.run import resume_tournament, run_tournament
+
+    if config is None and resume is None:
+        raise InvalidInputError("give a tournament's config, or --resume DIR; `petri list` shows the ready ones")
+    if resume is not None and out is not None and out.resolve() != resume.resolve():
+        raise InvalidInputError("a resumed tournament stays in its folder, so --out cannot name another")
+    loaded = None if config is None else load_tournament(config, parse_settings(settings or []))
+    if resume is not None and loaded is not None and loaded.resolved() != read_tournament(resume):
+        raise InvalidInputError(f"{resume} was begun with another config; leave the config out to go on with its own")
+    names = (Path("runs", Path(str(config)).stem + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
+    folder = resume or out or next(name for name in names if not name.exists())
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # A user's agent may print.
+            if resume is None and loaded is not None:
+                summary = run_tournament(loaded, folder, workers=workers, trust=trust)
+            else:
+                summary = resume_tournament(folder, workers=workers, trust=trust)
+    except KeyboardInterrupt:
+        if (folder / CONFIG).exists():
+            typer.echo(f"Stopped. To go on: petri tournament --resume {shlex.quote(str(folder))}", err=True)
+        raise typer.Exit(130) from None
+    for pairing in summary["pairings"]:
+        if 2 * pairing["distinct_games"] < pairing["games"]:
+            typer.echo(
+                f"warning: only {pairing['distinct_games']} of {pairing['games']} games of "
+                f"{' against '.join(pairing['agents'])} differ, so the intervals are too narrow",
+                err=True,
+            )
+    if as_json:
+        print_json(summary | {"folder": str(folder)})
+    else:
+        _print(summary, folder)
+
+
+def _print(summary: dict[str, Any], folder: Path) -> None:
+    rows = [
+        (row["name"], round(row["elo"]), "{} to {}".format(*map(round, row["interval"])), f"{row['score']:.3f}")
+        for row in summary["agents"]
+    ]
+    print_table(("agent", "Elo", "95% interval", "score"), rows)
+    typer.echo(f"{summary['games']:,} games, {summary['distinct_games']:,} distinct; {summary['anchor']} is rated 0")
+    for cycle in summary["cycles"][:_MOST_CYCLES]:
+        chain = " beats ".join([*cycle["agents"], cycle["agents"][0]])
+        typer.echo(f"Cycle: {chain}" + ("" if cycle["clear"] else " (may be chance)"))
+    if (more := len(summary["cycles"]) - _MOST_CYCLES) > 0:
+        typer.echo(f"ratings.json lists {more} more.")
+    elif not summary["cycles"]:
+        typer.echo("No cycles.")
+    typer.echo(f"{folder} holds ratings.json, cross_table.csv and ratings.png.")

@@ -1,0 +1,1 @@
+"""Round-robin tournaments, and the ratings that they give."""

@@ -1,0 +1,72 @@
+"""A tournament's folder: its resolved config, and a file for each finished pairing."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from petri.errors import InvalidInputError
+from petri.files import read_text
+from petri.schema import Count, Model, Real, validate
+from petri.storage import write_atomically
+from petri.tournament.config import Pairing, Tournament, load_tournament, seatings
+from petri.tournament.playing import Result
+
+CONFIG = "tournament.yaml"
+VERSION = 1
+_MAX_BYTES = 2**25
+
+
+class _Saved(Model):
+    version: Literal[1]
+    setup: str
+    """A hash of the game, its parameters and the seed."""
+    agents: list[str]
+    distinct_games: Count
+    rewards: list[list[list[Real]]]
+
+
+def read_tournament(folder: Path) -> Tournament:
+    if not (folder / CONFIG).is_file():
+        raise InvalidInputError(f"{folder} is not a tournament's folder: it has no {CONFIG}")
+    return load_tournament(folder / CONFIG).resolved()
+
+
+def _path(folder: Path, pairing: Pairing) -> Path:
+    return folder / "pairings" / f"{'-'.join(map(str, pairing))}.json"
+
+
+def _setup(config: Tournament) -> str:
+    setup = json.dumps([config.game, config.parameters, config.seed], sort_keys=True)
+    return hashlib.sha256(setup.encode()).hexdigest()[:16]
+
+
+def write_result(folder: Path, config: Tournament, result: Result) -> None:
+    about = {"version": VERSION, "setup": _setup(config), "agents": config.names(result.pairing)}
+    saved = about | {"distinct_games": result.distinct_games, "rewards": result.rewards.tolist()}
+    write_atomically(_path(folder, result.pairing), json.dumps(saved).encode())
+
+
+def read_result(folder: Path, config: Tournament, pairing: Pairing) -> Result | None:
+    """A finished pairing, or None. Raises InvalidInputError for a file that is damaged or from another tournament."""
+    path = _path(folder, pairing)
+    if not path.exists():
+        return None
+    try:
+        data = json.loads(read_text(path, _MAX_BYTES))
+        if not (newer := data["version"] > VERSION):
+            saved = validate(_Saved, data, "")
+            rewards = np.array(saved.rewards)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InvalidInputError(f"{path} is cut off or damaged ({error}); delete it to play it again") from None
+    if newer:
+        raise InvalidInputError(f"{path} has format version {data['version']}; it needs a newer Petri")
+    shape = config.seeds(pairing), seatings(len(pairing)), len(pairing)
+    if (saved.setup, saved.agents, rewards.shape) != (_setup(config), config.names(pairing), shape):
+        raise InvalidInputError(
+            f"{path} was played with other agents, games, parameters or seed than {CONFIG} has now; "
+            "put the config back, or delete the file to play it again"
+        )
+    return Result(pairing, rewards, saved.distinct_games)

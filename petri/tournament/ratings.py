@@ -1,0 +1,85 @@
+"""From results to ratings: Bradley-Terry on the Elo scale, its bootstrap intervals, and cycles."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+from scipy.special import expit
+
+from petri.record import Array
+from petri.tournament.playing import Result
+
+ELO_SCALE = 400 / math.log(10)
+RESAMPLES = 1000
+
+
+def pair_points(result: Result) -> Array:
+    """(seeds, agents, agents): the points that each took from each other: 1 for a higher reward, ½ for an equal."""
+    ahead = np.sign(result.rewards[..., :, None] - result.rewards[..., None, :])
+    points: Array = (ahead + 1).sum(axis=1) / 2 * (1 - np.eye(len(result.pairing)))
+    return points
+
+
+def total_points(results: Sequence[Result], agents: int, weights: Array | None = None) -> Array:
+    """(agents, agents), or one such table for each row of `weights`, which says how often each seed counts."""
+    weights = np.ones(max(len(result.rewards) for result in results)) if weights is None else weights
+    total = np.zeros((*weights.shape[:-1], agents, agents))
+    for result in results:
+        rows, columns = np.ix_(result.pairing, result.pairing)
+        total[..., rows, columns] += np.tensordot(weights[..., : len(result.rewards)], pair_points(result), 1)
+    return total
+
+
+def fit_elo(points: Array, anchor: int) -> Array:
+    """The likeliest ratings for tables of points (..., agents, agents), by Newton's method."""
+    agents = points.shape[-1]
+    games, free = points + points.swapaxes(-1, -2), np.delete(np.arange(agents), anchor)
+    strengths = np.zeros(points.shape[:-1])
+    for _ in range(500):
+        expected = expit(strengths[..., :, None] - strengths[..., None, :])
+        slope, weights = (points - games * expected).sum(axis=-1), games * expected * expected.swapaxes(-1, -2)
+        curvature = np.eye(agents) * (weights.sum(axis=-1, keepdims=True) + 1e-9) - weights
+        step = np.zeros_like(strengths)
+        step[..., free] = np.linalg.solve(curvature[..., free[:, None], free], slope[..., free, None])[..., 0]
+        # A step that changes no gap by more than 1 always raises the likelihood.
+        strengths += step / np.maximum(1, np.ptp(step, axis=-1, keepdims=True))
+        if np.abs(step).max() < 1e-5:
+            break
+    return ELO_SCALE * strengths
+
+
+def rate(results: Sequence[Result], agents: int, anchor: int, seed: int) -> tuple[Array, Array]:
+    """Each agent's Elo, and its 95% interval (agents, 2).
+
+    Each agent gets one imagined draw, shared among its opponents, which keeps every rating finite. In a resample the
+    imagined points are drawn from a gamma distribution, or an agent that won every game would get no interval at all.
+    """
+    imagined = (1 - np.eye(agents)) / (2 * (agents - 1))
+    elo = fit_elo(total_points(results, agents) + imagined, anchor)
+    generator = np.random.default_rng(seed)
+    bounds = sorted({0, *(len(result.rewards) for result in results)})
+    resampled = []
+    for _ in range(RESAMPLES // 100):
+        # All pairings share their seeds, so a seed is drawn for all at once: from among those that the same ones play.
+        sizes = np.diff(bounds)
+        weights = np.hstack([generator.multinomial(size, np.full(size, 1 / size), 100) for size in sizes])
+        points = total_points(results, agents, weights.astype(np.float64))
+        resampled.append(fit_elo(points + generator.gamma(imagined, size=points.shape), anchor))
+    low, high = np.percentile(np.concatenate(resampled), [2.5, 97.5], axis=0)
+    return elo, np.column_stack([np.minimum(low, elo), np.maximum(high, elo)])
+
+
+def cycles(beats: Array) -> list[tuple[int, ...]]:
+    """For each win `beats[a, b]` that lies on a cycle, a shortest one. Each agent in it beats the next."""
+    distances, before = shortest_path(beats.astype(np.float64), unweighted=True, return_predecessors=True)
+    found = set()
+    for winner, loser in itertools.product(range(len(beats)), repeat=2):
+        if beats[winner, loser] and math.isfinite(distances[loser, winner]):
+            cycle = [winner]
+            while cycle[0] != loser:
+                cycle.insert(0, int(before[loser, cycle[0]]))
+            first = cycle.index(min(cycle))
+            found.add((*cycle[first:], *cycle[:first]))
+    return sorted(found, key=lambda cycle: (len(cycle), cycle))

@@ -1,0 +1,101 @@
+"""Ratings, intervals and cycles, from made-up results."""
+
+import csv
+import io
+import math
+
+import numpy as np
+import pytest
+
+from petri.tournament.config import Tournament
+from petri.tournament.playing import Result
+from petri.tournament.plot import plot_png
+from petri.tournament.ratings import cycles, fit_elo, rate, total_points
+from petri.tournament.report import cross_table_csv, summarise
+
+
+def result(pairing, rewards):
+    """From the first agent's rewards, two games to a seed."""
+    first = np.reshape(rewards, (-1, 2)).astype(float)
+    return Result(pairing, np.stack([first, -first], axis=-1), first.size)
+
+
+def record(pairing, wins, losses):
+    return result(pairing, [1] * wins + [-1] * losses)
+
+
+def summary_of(names, *results):
+    return summarise(Tournament(game="fungal", agents=names), results)
+
+
+def test_the_fit_recovers_the_ratings_behind_expected_scores():
+    elo = np.array([-300.0, 0, 150, 1400])
+    expected = 1 / (1 + 10 ** ((elo - elo[:, None]) / 400)) * (1 - np.eye(4))
+    assert fit_elo(200 * expected, 1) == pytest.approx(elo, abs=0.01)
+
+
+def test_an_agent_that_wins_every_game_has_a_finite_rating_and_a_wide_interval():
+    elo, intervals = rate([record((0, 1), 0, 200)], 2, 0, 0)
+    assert elo == pytest.approx([0, 400 * math.log10(200.5 / 0.5)])
+    assert intervals[0].tolist() == [0, 0]
+    assert 700 < intervals[1, 0] < 820  # Jeffreys' interval for 200 of 200 begins at 759.
+    assert 1500 < intervals[1, 1] < 4000
+
+
+def test_intervals_cover_the_true_ratings():
+    elo, generator, covered = np.array([0, 100, 250]), np.random.default_rng(0), []
+    for seed in range(60):
+        results = [
+            result((a, b), 2 * (generator.random(games) < 1 / (1 + 10 ** ((elo[b] - elo[a]) / 400))) - 1)
+            for a, b, games in [(0, 1, 200), (0, 2, 60), (1, 2, 60)]
+        ]
+        low, high = rate(results, 3, 0, seed)[1].T
+        covered += ((low <= elo) & (elo <= high))[1:].tolist()
+    assert 0.88 <= np.mean(covered) < 1
+
+
+def test_the_games_of_a_seed_are_resampled_together():
+    luck_cancels, luck_adds = result((0, 1), [1, -1] * 100), result((0, 1), [1, 1, -1, -1] * 50)
+    narrow, wide = (np.ptp(rate([one], 2, 0, 0)[1][1]) for one in (luck_cancels, luck_adds))
+    assert narrow < 20
+    assert wide == pytest.approx(2 * 1.96 * 400 / math.log(10) * 2 / math.sqrt(100), rel=0.15)
+
+
+def test_a_game_of_three_counts_as_its_pairs():
+    rewards = np.array([[[1, 0, -1], [-0.5, 1, -0.5]]])
+    assert total_points([Result((0, 1, 3), rewards, 2)], 4).tolist() == [
+        [0, 1, 0, 1.5],
+        [1, 0, 0, 2],
+        [0, 0, 0, 0],
+        [0.5, 0, 0, 0],
+    ]
+
+
+def test_cycles_of_any_length_are_found():
+    assert cycles(np.triu(np.ones((4, 4), bool), 1)) == []
+    assert cycles(np.roll(np.eye(4, dtype=bool), -1, axis=1)) == [(0, 3, 2, 1)]
+
+
+@pytest.mark.parametrize(("wins", "clear"), [(80, True), (52, False)])
+def test_a_cycle_is_clear_only_if_every_step_is(wins, clear):
+    results = record((0, 1), 20, 80), record((0, 2), wins, 100 - wins), record((1, 2), 20, 80)
+    found = summary_of(["rock", "paper", "scissors"], *results)["cycles"]
+    assert found == [{"agents": ["rock", "scissors", "paper"], "clear": clear}]
+
+
+@pytest.mark.parametrize(("names", "anchor"), [(["a", "Careful"], "Careful"), (["a", "b"], "a")])
+def test_the_anchor_is_careful_or_else_the_first(names, anchor):
+    summary = summary_of(names, record((0, 1), 30, 10))
+    assert summary["anchor"] == anchor
+    assert [agent["name"] for agent in summary["agents"] if agent["elo"] == 0] == [anchor]
+
+
+def test_names_stay_text():
+    formula, mathtext = '=SUM(1,"é")', r"$\nonsense{$ 菌"
+    summary = summary_of([formula, mathtext], record((0, 1), 10, 30))
+    assert list(csv.reader(io.StringIO(cross_table_csv(summary).decode("utf-8-sig")))) == [
+        ["agent", mathtext, f"'{formula}"],
+        [mathtext, "", "0.7500"],
+        [f"'{formula}", "0.2500", ""],
+    ]
+    assert plot_png(summary).startswith(b"\x89PNG")

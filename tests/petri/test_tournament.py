@@ -1,0 +1,223 @@
+"""Tournaments from config to folder."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from petri import InvalidInputError, load_agent
+from petri.arena import play_match
+from petri.cli import main
+from petri.configs import ready_configs
+from petri.registry import make_game
+from petri.tournament import run as running
+from petri.tournament.config import Tournament, load_tournament
+from petri.tournament.playing import play_pairing
+from petri.tournament.run import resume_tournament, run_tournament
+
+CONFIG = "game: fungal\nvariant: small\nagents: [random, careful, heuristic]\ngames: 20\nseed: 3\n"
+OWN_AGENTS = """
+import os
+import numpy as np
+
+class Chatty:
+    def __init__(self, seed):
+        self.generator = np.random.default_rng(seed)
+
+    def act(self, env):
+        print("thinking")
+        return self.generator.choice(np.flatnonzero(env.last()[0]["action_mask"]))
+
+class Crashing:
+    def act(self, env):
+        os._exit(1)
+
+class Cheating:
+    def act(self, env):
+        return 0
+"""
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("cup.yaml").write_text(CONFIG)
+    Path("own_contestants.py").write_text(OWN_AGENTS)
+
+
+@pytest.fixture
+def command(capfd):
+    def run(line):
+        with pytest.raises(SystemExit) as stopped:
+            main(["tournament", *line.split()])
+        return stopped.value.code, *capfd.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original")
+    (folder / "cup.yaml").write_text(CONFIG)
+    return folder / "out", run_tournament(load_tournament(folder / "cup.yaml"), folder / "out", workers=1)
+
+
+@pytest.fixture
+def finished(original):
+    """The summary of a finished tournament, of which `done` is a copy."""
+    shutil.copytree(original[0], "done")
+    return original[1]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock"}
+
+
+def test_a_pairing_is_the_match_of_the_same_seed(finished):
+    match = play_match(make_game("fungal", variant="small"), [load_agent("random"), load_agent("careful")], 20, 3)
+    names = [agent["name"] for agent in finished["agents"]]
+    assert names[0] == "heuristic"
+    assert finished["cross_table"][names.index("random")][names.index("careful")] == match.score(0)
+    assert finished["pairings"][0] == {"agents": ["random", "careful"], "games": 20, "distinct_games": 20}
+    assert json.loads(Path("done/ratings.json").read_text()) == finished
+
+
+def test_the_command_prints_json_and_picks_a_folder(command, finished):
+    Path("runs/cup").mkdir(parents=True)
+    status, out, _ = command("cup.yaml --workers 2 --json")
+    assert (status, json.loads(out)) == (0, finished | {"folder": str(Path("runs/cup-2"))})
+    assert {"cross_table.csv", "ratings.png"} < {path.name for path in Path("runs/cup-2").iterdir()}
+
+
+def test_an_interrupted_tournament_plays_only_what_it_lacks(command, finished, monkeypatch):
+    begun = []
+
+    def play(config, pairing, *arguments):
+        begun.append(pairing)
+        if len(begun) == 2:
+            raise KeyboardInterrupt
+        return play_pairing(config, pairing, *arguments)
+
+    monkeypatch.setattr(running, "play_pairing", play)
+    status, _, err = command("cup.yaml --out stopped")
+    assert status == 130
+    assert "petri tournament --resume stopped" in err
+    status, out, _ = command("--resume stopped")
+    assert (status, begun) == (0, [(0, 1), (0, 2), (0, 2), (1, 2)])
+    assert "60 games, 60 distinct; careful is rated 0" in out
+    assert json.loads(Path("stopped/ratings.json").read_text()) == finished
+
+
+def test_worker_processes_change_no_result_and_resuming_their_code_needs_trust(command):
+    line = "cup.yaml variant=tiny agents=[careful,random,own_contestants:Chatty] --json"
+    one, two = (json.loads(command(f"{line} --workers {n} --out {n}")[1]) | {"folder": ""} for n in (1, 2))
+    assert one == two
+    status, _, err = command("--resume 1")
+    assert status == 2
+    assert "own_contestants:Chatty" in err
+    assert "--trust" in err
+    assert resume_tournament("1", trust=True) | {"folder": ""} == one
+
+
+@pytest.mark.parametrize(
+    ("agent", "cause"), [("Crashing", "a worker process died"), ("Cheating", "cannot play action")]
+)
+def test_a_failing_agent_loses_no_finished_pairing(command, agent, cause):
+    status, _, err = command(f"cup.yaml agents=[own_contestants:{agent},careful,random] --out out --workers 1")
+    assert status == 2
+    assert cause in err
+    assert [path.name for path in Path("out/pairings").iterdir()] == ["1-2.json"]
+
+
+def test_three_seats_are_played_in_every_order():
+    agents = ["random", "heuristic", "careful", "mcts:2"]
+    config = Tournament(game="penicillin", variant="small", parameters={"players": 3}, agents=agents, games=20)
+    assert config.pairings() == [(0, 1, 2), (0, 1, 3), (0, 2, 3), (1, 2, 3)]
+    result = play_pairing(config, (0, 1, 2), False, 1)
+    assert result.rewards.shape == (4, 6, 3)
+    assert result.distinct_games > 12
+    for direction in (result.rewards[:, :3], result.rewards[:, 3:]):
+        random, heuristic, careful = direction.mean(axis=(0, 1))
+        assert random < careful < heuristic
+
+
+def test_a_slow_agent_may_play_fewer_games(command):
+    summary = json.loads(command("cup.yaml fewer_games.heuristic=5 --json")[1])
+    assert [pairing["games"] for pairing in summary["pairings"]] == [20, 6, 6]
+
+
+def test_few_distinct_games_draw_a_warning(command):
+    status, _, err = command("cup.yaml variant=tiny parameters.max_turns=1 agents=[careful,heuristic] games=100")
+    assert status == 0
+    assert "of 100 games of careful against heuristic differ" in err
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("cup.yaml agents=[careful]", "at least 2 agents"),
+        ("cup.yaml agents=[careful,Careful]", "twice"),
+        ("cup.yaml agents=[careful,heuristc]", "did you mean 'heuristic'"),
+        ("cup.yaml fewer_games.heuristc=2", "did you mean 'heuristic'"),
+        ("cup.yaml games=0", "games: should be greater"),
+        ("cup.yaml gams=10", "did you mean 'games'"),
+        ("cup.yaml version=2", "version"),
+        ("cup.yaml variant=smal", "did you mean 'small'"),
+        ("fungal-lader", "did you mean 'fungal-ladder'"),
+        ("", "give a tournament's config"),
+        ("cup.yaml --out done", "never overwritten"),
+        ("--resume nowhere", "not a tournament's folder"),
+        ("--resume done --out other", "stays in its folder"),
+        ("cup.yaml seed=4 --resume done", "begun with another config"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(command, finished, line, cause):
+    before = contents(".")
+    status, out, err = command(line)
+    assert (status, out) == (2, "")
+    assert cause in err
+    assert contents(".") == before
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("pairings/0-1.json", "]]]}", "", "cut off or damaged"),
+        ("pairings/0-1.json", "[[[", "[[[7, ", "cut off or damaged"),
+        ("pairings/0-1.json", '"version": 1', '"version": 2', "needs a newer Petri"),
+        ("tournament.yaml", "seed: 3", "seed: 4", "was played with other"),
+        ("tournament.yaml", "games: 20", "games: 40", "was played with other"),
+        ("tournament.yaml", "random, careful", "careful, random", "was played with other"),
+    ],
+)
+def test_a_pairing_that_does_not_fit_is_refused(finished, file, old, new, cause):
+    path = Path("done", file)
+    path.write_text(path.read_text().replace(old, new))
+    before = contents("done")
+    with pytest.raises(InvalidInputError, match=f"0-1.json .*{cause}"):
+        resume_tournament("done")
+    assert contents("done") == before
+
+
+def test_an_agent_added_to_a_folder_plays_only_its_own_pairings(command, finished):
+    path = Path("done/tournament.yaml")
+    path.write_text(path.read_text().replace("heuristic]", "heuristic, 'mcts:2']"))
+    _, out, err = command("--resume done --json")
+    assert len(json.loads(out)["pairings"]) == 6
+    assert [line.endswith("against mcts:2") for line in err.splitlines() if "against" in line] == [True] * 3
+
+
+@pytest.mark.parametrize("game", ["fungal", "penicillin"])
+def test_the_ladders_are_ready(game):
+    config = load_tournament(f"{game}-ladder")
+    assert f"{game}-ladder" in ready_configs("tournament")
+    assert (config.game, len(config.pairings()), config.seeds((0, 1))) == (game, 28, 100)
+
+
+def test_the_command_starts_without_the_plotting_libraries():
+    code = "import sys, petri.cli, petri.tournament.run; print({'matplotlib', 'scipy.sparse'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
