@@ -250,7 +250,7 @@ def offer_breeding(board: Board, state: State) -> bool:
     """A triangle with no room in it is skipped unasked."""
     while state.waiting > 0:
         corners = triangle_of(state, state.first_end, state.second_end, state.third_corners[state.waiting - 1] + 0)
-        for row in inner_rows(corners):
+        for row in inner_rows(board, corners):
             for cell in inner_cells(board, corners, row):
                 add(state.can_place, cell)
         assign(state.can_place, state.can_place & state.room)

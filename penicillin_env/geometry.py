@@ -1,5 +1,6 @@
 """Exact geometry on the lattice. A point is (row, col), and every test is in integers."""
 
+import math
 from typing import TypeAlias
 
 from penicillin_env.state import Board, State
@@ -69,9 +70,11 @@ def crowded_cells(board: Board, row: int, col: int, near: int) -> range:
 
 
 @inline
-def inner_rows(corners: Triangle) -> range:
+def inner_rows(board: Board, corners: Triangle) -> range:
+    """The rows that may have `inner_cells`. A point's three `cross` sum to the corners', so a thin triangle has none."""
     a, b, c = corners
-    return range(min(a[0], b[0], c[0]) + 1, max(a[0], b[0], c[0]))
+    needed = board.clearing[_span(board, a, b)] + board.clearing[_span(board, b, c)] + board.clearing[_span(board, c, a)]
+    return range(min(a[0], b[0], c[0]) + 1, max(a[0], b[0], c[0]) if cross(a, b, c) >= needed else 0)
 
 
 @inline
@@ -83,10 +86,7 @@ def inner_cells(board: Board, corners: Triangle, row: int) -> range:
         # Along the row, `cross` changes by `slope` a column, and must come to `clearing`.
         slope = end[0] - start[0]
         short = board.clearing[_span(board, start, end)] - cross(start, end, (row, 0))
-        if slope > 0:
-            first = max(first, -(-short // slope))
-        elif slope < 0:
-            last = min(last, short // slope)
-        elif short > 0:
-            last = -1
+        bound = short / (slope if slope else 1e-9)  # Rounded to whole columns, a quotient of small integers is exact.
+        first = max(first, math.ceil(bound) if slope >= 0 else 0)
+        last = min(last, math.floor(bound) if slope < 0 else last)
     return range(row * board.cols + first, row * board.cols + last + 1)

@@ -7,7 +7,7 @@ import numpy as np
 from penicillin_env.engine import triangle_of
 from penicillin_env.geometry import Triangle, centre, cross, inner_cells, inner_rows, triangle_touches
 from penicillin_env.state import DEAD, Board, State
-from petri.bitset import copy, single
+from petri.bitset import Bitset, copy, empty, single
 from petri.jit import inline, jit
 from petri.memory import stack_array
 from petri.record import Array, Float, Int, dtype_of
@@ -38,7 +38,7 @@ new_plans = stack_array(dtype_of(Plan), MAX_PLANS)
 
 @inline
 def has_room(board: Board, state: State, corners: Triangle) -> bool:
-    for row in inner_rows(corners):
+    for row in inner_rows(board, corners):
         for cell in inner_cells(board, corners, row):
             if cell in state.room:
                 return True
@@ -79,17 +79,24 @@ def _cost(board: Board, state: State, plan: Plan, a: int, b: int, c: int) -> boo
     return True
 
 
+@inline
+def _within_reach(state: State, spot: int, unsated: Bitset) -> Bitset:
+    """The spots that one is joined to or could be. `unsated` are those that can take another line."""
+    return state.joined[spot] | (state.in_sight[spot] & unsated if spot in unsated else empty(unsated))
+
+
 @jit
 def find_plans(board: Board, state: State, seat: int, plans: Array) -> int:
     """Fill the start of `plans` with a seat's plans that are worth something, and return their number."""
     count = 0
+    unsated = state.growable | state.free
     after_a = copy(state.alive[seat])
     for a in state.alive[seat]:
         after_a -= single(after_a, a)
-        after_b = after_a & (state.in_sight[a] | state.joined[a])
+        after_b = after_a & _within_reach(state, a, unsated)
         for b in after_b:
             after_b -= single(after_b, b)
-            for c in after_b & (state.in_sight[b] | state.joined[b]):
+            for c in after_b & _within_reach(state, b, unsated):
                 plan = plans[count]
                 if _cost(board, state, plan, a, b, c):
                     corners = triangle_of(state, a, b, c)

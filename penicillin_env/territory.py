@@ -21,7 +21,7 @@ def claim(board: Board, state: State, seat: int, plans: Array, claims: Array, co
     clear(cover[: board.cells])
     for plan in plans:
         corners = plan_triangle(state, plan)
-        for row in inner_rows(corners) if plan.breeds else range(0):
+        for row in inner_rows(board, corners) if plan.breeds else range(0):
             for cell in inner_cells(board, corners, row):
                 cover[cell] += 1
     for cell in range(board.cells):
@@ -32,7 +32,7 @@ def claim(board: Board, state: State, seat: int, plans: Array, claims: Array, co
 def share_of(board: Board, state: State, plan: Any, cover: Array) -> float:
     """A plan's part of its owner's territory, in spots: each cell with room is shared by the plans that enclose it."""
     corners, share = plan_triangle(state, plan), 0.0
-    for row in inner_rows(corners) if plan.breeds else range(0):
+    for row in inner_rows(board, corners) if plan.breeds else range(0):
         for cell in inner_cells(board, corners, row):
             share += (cell in state.room) / cover[cell]
     return share * board.spots_per_cell

@@ -15,7 +15,7 @@ from petri.registry import plugins
 from petri.search.mcts import MAX_SIMULATIONS, Mcts
 
 _POLICIES = {policy.__name__: policy for policy in (policies.random, policies.careful, policies.heuristic)}
-BUILT_IN = (*_POLICIES, "mcts:N")
+BUILT_IN = (*_POLICIES, "mcts:N", "best")
 IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
@@ -23,8 +23,9 @@ def load_agent(agent: "str | os.PathLike[str] | Agent", seed: int | None = None,
     """Load an agent. An Agent passes through, and any other object with `act(env)` is wrapped as one.
 
     Args:
-        agent: `random`, `careful`, `heuristic`, a run folder, a checkpoint file, or `module:Class` for a class
-            of your own with `act(env)`.
+        agent: `random`, `careful`, `heuristic`, `mcts:N`, `best`, a run folder, a checkpoint file, or
+            `module:Class` for a class of your own with `act(env)`. After a trained agent, `+search:N` sets its
+            simulations a move, and `+greedy` makes it take its best move in place of sampling.
         seed: for the moves of `act`.
         trust: allow a checkpoint to import the network class that it names, which runs that module's code.
     """
@@ -41,9 +42,10 @@ def load_agent(agent: "str | os.PathLike[str] | Agent", seed: int | None = None,
     if isinstance(agent, str) and folded.startswith("mcts:"):
         return Mcts(_simulations(folded), seed)
     base, options = _split_options(name)
-    if os.path.exists(base):
+    is_best = isinstance(agent, str) and base.strip().lower() == "best"
+    if is_best or os.path.exists(base):
         load_trained = plugins("petri.agents")["trained"].load()
-        trained: Agent = load_trained(Path(base), name=name, options=options, seed=seed, trust=trust)
+        trained: Agent = load_trained(None if is_best else Path(base), name=name, options=options, seed=seed, trust=trust)
         return trained
     if runs_code(name):
         factory = import_object(name)

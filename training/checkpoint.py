@@ -18,7 +18,7 @@ from petri.registry import make_game
 from petri.schema import Model, Natural, validate
 from petri.storage import write_atomically
 
-from .config import Network, Value
+from .config import Network, Search, Value
 from .policy import Policy
 
 VERSION = 1
@@ -34,6 +34,7 @@ class Card(Model):
     """The game's parameters in each setup that it was trained on."""
     network: Network
     value: Value
+    search: Search = Field(default_factory=Search)
     steps: Natural
     training: dict[str, Any] = {}
     """What resuming needs beside arrays. Only a run's last checkpoint has it."""

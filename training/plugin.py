@@ -1,5 +1,6 @@
 """How `petri` reaches trained agents. Nothing here imports torch until it is needed."""
 
+import functools
 from pathlib import Path
 
 from petri.agents import Agent
@@ -13,14 +14,9 @@ def require_training(feature: str) -> None:
     require(feature, "train", "torch", "safetensors", "tensorboard")
 
 
-def load_trained(path: Path, *, name: str, options: list[str], seed: int | None, trust: bool) -> Agent:
-    """Load a checkpoint or a run's best. `options` are the words after each `+` in an agent's name."""
-    require_training("A trained agent")
-    from .agent import NetworkAgent
-    from .checkpoint import read_policy
-
-    card, policy = read_policy(path, trust=trust)
-    simulations, temperature = 0, 1.0
+def load_trained(path: Path | None, *, name: str, options: list[str], seed: int | None, trust: bool) -> Agent:
+    """Load a checkpoint, a run's best or, for None, `best`. `options` are the words after each `+` in the name."""
+    simulations, temperature = None if path is None else 0, 1.0
     for option in options:
         count = option.removeprefix("search:")
         if option == "greedy":
@@ -29,5 +25,19 @@ def load_trained(path: Path, *, name: str, options: list[str], seed: int | None,
             simulations = int(count)
         else:
             raise InvalidInputError(f"in {name!r}, an option is +greedy, or +search:N with N from 0 to {MAX_SEARCH:,}")
-    search = Gumbel(simulations, noise=temperature, margin=card.value.margin) if simulations else None
+    require_training("A trained agent")
+    from .shipped import Best
+
+    load = functools.partial(_load, name, simulations, temperature, seed, trust)
+    return Best(name, load, seed) if path is None else load(path)
+
+
+def _load(name: str, simulations: int | None, temperature: float, seed: int | None, trust: bool, path: Path) -> Agent:
+    """With `simulations` None, the checkpoint's own number is used."""
+    from .agent import NetworkAgent
+    from .checkpoint import read_policy
+
+    card, policy = read_policy(path, trust=trust)
+    count, settings = card.search.simulations if simulations is None else simulations, card.search
+    search = Gumbel(count, settings.considered, settings.scale, temperature, card.value.margin) if count else None
     return NetworkAgent(name, policy, card.game, card.setups, search=search, temperature=temperature, seed=seed)

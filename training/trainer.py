@@ -1,5 +1,6 @@
 """The loop that PPO and AlphaZero share: play the league, then learn from what came of it."""
 
+import dataclasses
 import math
 from collections import defaultdict
 from pathlib import Path
@@ -60,6 +61,11 @@ class Trainer:
             raise InvalidInputError(
                 "the league's setups differ in their observations or actions, so no network fits all"
             )
+        if config.network.is_imported:  # Try it now, so that wrong shapes leave no folder behind.
+            table = self.tables[0]
+            inputs = table.learner.encode(table.batch.states, np.zeros(1, np.int64))
+            stacked = np.tile(inputs.summary, config.network.stack)
+            self.policy.eval().evaluate(dataclasses.replace(inputs, summary=stacked))
 
     def start_from(self, path: Path, *, trust: bool) -> None:
         """Begin with a checkpoint's weights."""
@@ -108,7 +114,7 @@ class Trainer:
 
     def card(self) -> Card:
         config, setups = self.config, [game.parameters() for game in self.games]
-        return Card(game=config.game, setups=setups, network=config.network, value=config.value, steps=self.steps)
+        return Card(game=config.game, setups=setups, network=config.network, value=config.value, search=config.search, steps=self.steps)
 
     def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Everything that decides the rest of the run, as JSON and arrays."""

@@ -1,4 +1,7 @@
+# Penicillin `small`, within the benchmark's budget of a million steps.
 game: penicillin
 variant: small
-steps: 1_500_000
+steps: 990_000
+value_weight: 4
 network: {width: 48}
+evaluation: {every: 100_000}

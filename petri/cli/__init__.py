@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from petri.cli import bench, listing, match
+from petri.cli import bench, exploitability, listing, match, score, tournament
 from petri.errors import PetriError
 from petri.registry import plugins
 
@@ -18,6 +18,9 @@ app = typer.Typer(
 for _name, _point in plugins("petri.commands").items():
     app.command(_name)(_point.load())
 app.command("match")(match.match)
+app.command("tournament")(tournament.tournament)
+app.command("exploitability")(exploitability.exploitability)
+app.command("score")(score.score)
 app.command("bench")(bench.bench)
 app.command("list")(listing.list_all)
 

@@ -6,6 +6,7 @@ import typer
 
 from petri.arena import MAX_GAMES, play_match
 from petri.cli.options import (
+    RESULT_COLUMNS,
     AsJson,
     GameName,
     Seed,
@@ -16,6 +17,7 @@ from petri.cli.options import (
     chosen_game,
     print_json,
     print_table,
+    result_cells,
 )
 from petri.loading import load_agent
 from petri.progress import progress_bar
@@ -46,16 +48,5 @@ def match(
     if as_json:
         print_json(summary)
         return
-    rows = [
-        (
-            row["name"],
-            row["wins"],
-            row["draws"],
-            row["losses"],
-            f"{row['score']:.3f}",
-            "{:.3f} to {:.3f}".format(*row["interval"]),
-        )
-        for row in summary["agents"]
-    ]
-    print_table(("agent", "wins", "draws", "losses", "score", "95% interval"), rows)
+    print_table(("agent", *RESULT_COLUMNS), [(row["name"], *result_cells(row)) for row in summary["agents"]])
     typer.echo(f"{games} games, {result.distinct_games} distinct")

@@ -36,6 +36,15 @@ def print_json(data: Any) -> None:
     print(json.dumps(data, allow_nan=False))
 
 
+RESULT_COLUMNS = ("wins", "draws", "losses", "score", "95% interval")
+
+
+def result_cells(result: dict[str, Any]) -> tuple[object, ...]:
+    """An agent's result in a match, under RESULT_COLUMNS."""
+    low, high = result["interval"]
+    return result["wins"], result["draws"], result["losses"], f"{result['score']:.3f}", f"{low:.3f} to {high:.3f}"
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
     """The first `left` columns hold text and the rest figures. Nothing is read as markup."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)

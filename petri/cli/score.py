@@ -1,0 +1,31 @@
+"""`petri score`."""
+
+from typing import Annotated
+
+import typer
+
+from petri import protocol
+from petri.cli.options import RESULT_COLUMNS, AsJson, Threads, Trust, print_json, print_table, result_cells
+from petri.loading import load_agent
+from petri.progress import progress_bar
+from petri.threads import cores
+
+
+def score(
+    task: Annotated[str, typer.Argument(help=f"One of {', '.join(protocol.TASKS)}.", show_default=False)],
+    agent: Annotated[str, typer.Argument(help="A name, a run folder, a checkpoint or module:Class.", show_default=False)],
+    against: Annotated[list[str] | None, typer.Option(help="Only this opponent. May be repeated.")] = None,
+    threads: Threads = None,
+    trust: Trust = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score an agent by the benchmark protocol: fixed opponents, games and seeds."""
+    player = load_agent(agent, protocol.SEED, trust=trust)
+    with progress_bar(sum(protocol.OPPONENTS[name] for name in protocol.chosen_opponents(against)), "games") as bar:
+        result = protocol.score(player, task, against, threads=threads or cores(), progress=bar.advance)
+    if as_json:
+        print_json(result)
+        return
+    rows = [(row["opponent"], row["games"], row["distinct_games"], *result_cells(row)) for row in result["results"]]
+    print_table(("against", "games", "distinct", *RESULT_COLUMNS), rows)
+    typer.echo(f"{agent} on {result['task']}, protocol {result['protocol']}; the budget is {result['budget']:,} steps")

@@ -1,0 +1,44 @@
+"""The agent `best`: for each game and variant, the strongest trained agent that ships."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from petri.agents import Agent
+from petri.errors import InvalidInputError
+from petri.game import Game
+from petri.record import Array
+
+from .checkpoint import read
+
+FOLDER = Path(__file__).parent / "best"
+"""Holds `GAME-VARIANT.safetensors`, each beside the config that made it."""
+
+
+class Best(Agent):
+    """Loads the checkpoint for a game when it first meets that game."""
+
+    def __init__(self, name: str, load: Callable[[Path], Agent], seed: int | None) -> None:
+        super().__init__(name, seed)
+        self._load = load
+        self._loaded: dict[Path, Agent] = {}
+        self._last: tuple[Game, Agent] | None = None
+
+    def _agent(self, game: Game) -> Agent:
+        if self._last is None or self._last[0] is not game:
+            cards = {path: read(path)[0] for path in sorted(FOLDER.glob("*.safetensors"))}
+            fitting = [path for path, card in cards.items() if card.game == game.name and game.parameters() in card.setups]
+            if not fitting:
+                shipped = ", ".join(path.stem for path in cards)
+                raise InvalidInputError(
+                    f"no best agent ships for this variant of {game.name}; there are {shipped}. `petri train` makes one"
+                )
+            if fitting[0] not in self._loaded:
+                self._loaded[fitting[0]] = self._load(fitting[0])
+            self._last = game, self._loaded[fitting[0]]
+        return self._last[1]
+
+    def check(self, game: Game) -> None:
+        self._agent(game)
+
+    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        return self._agent(game).choose(game, states, which, rngs)
