@@ -13,7 +13,8 @@ from petri.errors import InvalidInputError
 from petri.game import Game
 from petri.record import Array
 from petri.rng import check_seed, generators, spawn
-from petri.rules import RUNNING
+from petri.rules import FORFEITED, RUNNING
+from petri.threads import MAX_THREADS
 
 MAX_GAMES = 1_000_000
 _GAMES_AT_ONCE = 500
@@ -84,6 +85,7 @@ def play_match(
     Each seed is played once in every rotation of the seats. `progress` hears how many games have just ended.
     """
     games, seed = check_count("games", games, 1, MAX_GAMES), check_seed(seed)
+    threads = check_count("threads", threads, 1, MAX_THREADS)
     if len(agents) != game.players:
         raise InvalidInputError(
             f"this game of {game.name} has {game.players} seats, but there are {len(agents)} agents"
@@ -102,6 +104,22 @@ def play_match(
     return Match(tuple(agent.name for agent in agents), tuple(played))
 
 
+def _play_checked(game: Game, states: Array, which: Array, moves: Array, name: str) -> None:
+    """Anyone may subclass Agent, and compiled code checks no bounds."""
+    if moves.dtype.kind not in "iu" or moves.shape != which.shape:
+        raise InvalidInputError(
+            f"{name}: moves must be integers of shape {which.shape}, not {moves.dtype} of shape {moves.shape}"
+        )
+    refused = (moves < 0) | (moves >= game.num_actions)
+    if not refused.any():
+        game.play(states, which, moves.astype(np.int64))
+        refused = states["status"][which] == FORFEITED
+    if refused.any():
+        offender = states[which[refused][:1]]
+        offender["status"] = RUNNING
+        raise game.refusal(offender, int(moves[refused][0]), f"{name}: ")
+
+
 def _play(
     game: Game,
     agents: Sequence[Agent],
@@ -118,8 +136,8 @@ def _play(
         for index, agent in enumerate(agents):
             which = np.flatnonzero((states["status"] == RUNNING) & (states["player"] == seats[:, index]))
             if len(which):
-                moves = agent.choose_on_threads(game, states, which, rngs[index], threads)
-                game.play(states, which, moves)
+                moves = np.asarray(agent.choose_on_threads(game, states, which, rngs[index], threads))
+                _play_checked(game, states, which, moves, agent.name)
                 for number, move in zip(which.tolist(), moves.tolist(), strict=True):
                     actions[number].append(move)
         before, running = running, int((states["status"] == RUNNING).sum())

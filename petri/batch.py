@@ -168,7 +168,9 @@ class Batch:
         """Go on from one running game's state for each game of the batch, which now owns the array."""
         if states.shape != (self.num_envs,) or states.dtype != self.game.state_dtype or states["status"].any():
             raise InvalidInputError(f"a batch adopts the states of {self.num_envs} running games of its own kind")
-        self._states = states.view(self.game.state_dtype)
+        if self._states is None:
+            self._rngs = generators(check_seed(self._seed), self.num_envs)
+        self._states = np.require(states, requirements=["C", "W"]).view(self.game.state_dtype)
         return self._show()
 
     def step(self, actions: Any) -> Step:

@@ -34,9 +34,9 @@ def read_config(config: str | Path, overrides: dict[str, Any], kind: Kind) -> tu
         *sections, last = key.split(".")
         section = data
         for part in sections:
-            if not isinstance(section.setdefault(part, {}), dict):
+            if not isinstance(section.get(part), dict | None):
                 raise InvalidInputError(f"cannot set {key}: {part} is not a section")
-            section[part] = fold_keys(section[part])
+            section[part] = fold_keys(section.get(part) or {})
             section = section[part]
         section[last] = value
         source = source.without((*sections, last))

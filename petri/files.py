@@ -1,6 +1,7 @@
 """Read the YAML that people write: any common encoding, bounded in size, with the line of every value."""
 
 import codecs
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ MAX_FILE_BYTES = 256 * 1024
 MAX_DEPTH = 16
 MAX_VALUES = 50_000
 """Counted with every alias expanded, so that a small file cannot stand for a huge value."""
+
+_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000]")
 
 Location = tuple[str | int, ...]
 
@@ -66,7 +69,8 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Source]:
 
 def parse_yaml(text: str, name: str) -> tuple[Any, Source]:
     """Parse YAML 1.2, in which `3e-4` is a number. Tags that would build objects are refused."""
-    from ruamel.yaml import YAML, YAMLError, events  # Environments without a layout file start faster without it.
+    from ruamel.yaml import YAML, events  # Environments without a layout file start faster without it.
+    from ruamel.yaml.error import YAMLError
 
     source = Source(name)
     try:
@@ -88,6 +92,9 @@ def parse_yaml(text: str, name: str) -> tuple[Any, Source]:
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         if "'\\t'" in problem:
             problem = "a tab cannot indent or separate in YAML; use spaces"
+        elif (odd := _ODD_SPACE.search(text)) is not None:
+            line = text.count("\n", 0, odd.start()) + 1
+            problem += f"; line {line} has a no-break or wide space, which YAML does not take for a space"
         raise InvalidInputError(f"{name}{f', line {mark.line + 1}' if mark else ''}: {problem}") from None
     except (ValueError, KeyError, IndexError, TypeError, AssertionError, OverflowError) as error:
         # The library lets these through for a scalar that only looks like a date or a number.

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -46,6 +46,7 @@ Real: TypeAlias = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_
 Count: TypeAlias = Annotated[Whole, Field(ge=1)]
 Natural: TypeAlias = Annotated[Whole, Field(ge=0)]
 Seed: TypeAlias = Annotated[Whole, Field(ge=0, lt=2**63)]
+Version: TypeAlias = Annotated[Literal[1], BeforeValidator(_number)]
 AnyCase = BeforeValidator(_folded)
 """Annotates a name that may come in any letter case."""
 
@@ -64,7 +65,12 @@ class Model(BaseModel):
         for key in folded:
             if key not in cls.model_fields:
                 raise fault(str(key), unknown("key", key, cls.model_fields))
-        return folded
+        return {key: value for key, value in folded.items() if value is not None or not cls._is_section(key)}
+
+    @classmethod
+    def _is_section(cls, key: str) -> bool:
+        """YAML reads a section whose lines are all commented out as null."""
+        return isinstance(cls.model_fields[key].get_default(call_default_factory=True), Model | dict)
 
 
 def fault(key: str, message: str) -> PydanticCustomError:
@@ -88,10 +94,13 @@ def _describe(error: Any, source: Source) -> str:
     location = error["loc"]
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    message = message.replace("a valid tuple", "a list").replace("Tuple should", "should")
     if error["type"] == "fault":
         location = (*location, error["ctx"]["key"])
     elif error["type"] == "missing":
         message = "is missing"
+    elif isinstance(error.get("ctx", {}).get("error"), InvalidInputError):
+        pass  # It names the value itself.
     elif error["type"] == "model_type":
         message = f"should be a mapping of keys to values, got {reprlib.repr(error['input'])}"
     else:

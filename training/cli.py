@@ -25,6 +25,8 @@ def train(
 
     if config is None and resume is None:
         raise InvalidInputError("give a config to train, or --resume DIR; `petri list` shows the ready configs")
+    if resume is not None and config is not None and "=" in config and not Path(config).exists():
+        raise InvalidInputError(f"a resumed run keeps its config; to change {config}, begin anew with start_from")
     loaded = None if config is None else load_config(config, parse_settings(settings or []))
     if resume is not None and out is not None and out.resolve() != resume.resolve():
         raise InvalidInputError("a resumed run stays in its folder, so --out cannot name another")

@@ -3,21 +3,23 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from petri.configs import read_config
 from petri.errors import InvalidInputError, choose
 from petri.game import Game
 from petri.loading import IMPORT_PATH
 from petri.registry import game_names, make_game
-from petri.schema import AnyCase, Count, Model, Natural, Real, Seed, fault, fold_keys, validate
+from petri.schema import AnyCase, Count, Model, Natural, Real, Seed, Version, fault, fold_keys, validate
 from petri.search.gumbel_tree import MAX_EDGES
 from petri.threads import MAX_THREADS
 
 Share = Annotated[Real, Field(ge=0, le=1)]
 Positive = Annotated[Real, Field(gt=0)]
 Weight = Annotated[Real, Field(ge=0)]
-Agents = Annotated[tuple[str, ...], Field(max_length=32)]
+Agents = Annotated[
+    tuple[str, ...], Field(max_length=32), BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+]
 
 
 def _network_name(name: str) -> str:
@@ -80,7 +82,7 @@ class Evaluation(Model):
 class Config(Model):
     """`docs/training.md` says what each key means."""
 
-    version: Literal[1] = 1
+    version: Version = 1
     game: Annotated[str, AfterValidator(lambda name: choose("game", name, game_names()))]
     variant: str | None = None
     parameters: dict[str, Any] = {}
@@ -88,7 +90,7 @@ class Config(Model):
     steps: Count = 1_000_000
     seed: Seed = 0
     device: Annotated[Literal["cpu", "cuda", "auto"], AnyCase] = "auto"
-    threads: Annotated[Count, Field(le=MAX_THREADS)] = 2
+    threads: Annotated[Count, Field(le=MAX_THREADS)] = 1
     start_from: str | None = None
 
     num_envs: Annotated[Count, Field(le=65_536)] = 256
@@ -132,9 +134,13 @@ class Config(Model):
 
     def resolved(self) -> "Config":
         """With every parameter of the game spelt out, so that it no longer depends on a preset or a layout file."""
-        game = make_game(self.game, **{"variant": self.variant} | self.parameters)
+        game = make_game(self.game, **{"variant": self.variant} | fold_keys(self.parameters))
         preset = next((name for name in game.variants if name == (self.variant or "").lower()), None)
-        return self.model_copy(update={"variant": preset, "parameters": game.parameters()})
+        base = game.parameters()
+        # A setup's own variant would now be hidden by the parameters, so it is spelt out too.
+        setups = tuple({k: v for k, v in each.parameters().items() if v != base[k]} for each in self.games())
+        league = self.league.model_copy(update={"setups": setups})
+        return self.model_copy(update={"variant": preset, "parameters": base, "league": league})
 
 
 def load_config(config: str | Path, overrides: dict[str, Any] | None = None) -> Config:
