@@ -28,6 +28,16 @@ def hexagon(radius: int) -> dict[str, Any]:
     }
 
 
+def cross(arm: int, width: int) -> dict[str, Any]:
+    """Two bands that cross: few cells for so wide a span, which takes a large bitboard."""
+    span = range(-arm, arm + 1)
+    return {
+        "cells": [[q, r] for q in span for r in span if min(abs(q), abs(r)) <= width],
+        "cores": [[-2, 0], [2, 0]],
+        "control_areas": [[[0, -arm]], [[0, arm]]],
+    }
+
+
 def table(
     purple: Any = (),
     green: Any = (),

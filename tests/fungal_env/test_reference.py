@@ -4,7 +4,7 @@ import pytest
 
 from fungal_env.reference import Reference
 from petri.soak import DifferenceError, soak
-from tests.fungal_env.tables import hexagon
+from tests.fungal_env.tables import cross, hexagon
 from tests.playing import MOSTLY_CAREFUL, started
 
 
@@ -29,6 +29,14 @@ def test_every_preset(variant, agent):
 def test_other_layouts(layout, events):
     tally = soak("fungal", agents=MOSTLY_CAREFUL, seed=0, steps=400, **layout)
     assert [event for event in events if not tally.events[event]] == []
+
+
+@pytest.mark.parametrize(("layout", "capacity"), [(hexagon(5), 128), (cross(10, 1), 256)], ids=["hexagon", "cross"])
+def test_boards_of_several_words(layout, capacity):
+    layout = layout | {"variant": "small", "tiles": 100}
+    assert started("fungal", **layout).game.bitboard.capacity == capacity
+    tally = soak("fungal", agents=MOSTLY_CAREFUL, seed=0, steps=400, **layout)
+    assert [event for event in ("cut", "flip") if not tally.events[event]] == []
 
 
 def test_the_reference_refuses_a_card_that_was_not_in_the_pile():

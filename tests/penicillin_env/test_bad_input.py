@@ -15,7 +15,7 @@ from tests.playing import snapshot, started
         ({"player": 3}, "did you mean 'players'"),
         ({"variant": "smal"}, "did you mean 'small'"),
         ({"paper_mm": (19, 297)}, "smaller than one spot"),
-        ({"paper_mm": 210}, "paper_mm: .*tuple"),
+        ({"paper_mm": 210}, "paper_mm: should be a list"),
         ({"paper_mm": (210.001, 297)}, "exact to 0.01 mm"),
         ({"spot_mm": 19.055}, "spot_mm: lengths are exact to 0.01 mm"),
         ({"spot_mm": float("nan")}, "spot_mm: .*finite"),

@@ -12,25 +12,28 @@ PHASES = ["setup", "action", "paid_action", "link", "breed", "sacrifice", "over"
 def expected(env, position, seat, kind):
     players, (_, cols, _) = env.game.players, env.game.view("planes").shape
     table = {channel.name: np.zeros(env.view.grid, int) for channel in env.view.channels}
-    table["phase"][:] = 1 + PHASES.index(position["phase"])
-    table["to_move"][:] = (position["to_move"] - seat) % players
-    table["passes"][:] = position["passes"]
-    spots = sorted(position["spots"], key=lambda spot: (spot["owner"] - seat) % players)
+    turn = {
+        "phase": 1 + PHASES.index(position["phase"]),
+        "to_move": (position["to_move"] - seat) % players,
+        "passes": position["passes"],
+    }
+    for name, value in turn.items():
+        table[name].flat[0] = value
+    spots = position["spots"]
     index = {spot["cell"]: row for row, spot in enumerate(spots)}
     for it in spots:
         cell, owner, (row, col) = it["cell"], (it["owner"] - seat) % players, divmod(it["cell"], cols)
         partners = [start + end - cell for start, end in position["lines"] if cell in (start, end)]
-        values = {"damage": it["damage"], "feelers": it["feelers"], "bred": it["bred"]}
+        values = turn | {"own": owner == 0, "opponent": owner} | {key: it[key] for key in ("damage", "feelers", "bred")}
         values["chosen"] = cell == position["chosen"]
         for corners in position["triangles"]:
             if cell in corners:
                 values["triangle"] = 2 if cell == corners[2] else 1
         if kind == "planes":
-            values[f"spots_{owner}"] = 1
             for line, other in enumerate(partners):
                 values |= {f"line_{line}_rows": other // cols - row, f"line_{line}_cols": other % cols - col}
         else:
-            values |= {"owner": owner + 1, "row": row, "col": col}
+            values |= {"row": row, "col": col}
             values |= {f"line_{line}": index[other] + 1 for line, other in enumerate(partners)}
         for name, value in values.items():
             table[name][(row, col) if kind == "planes" else index[cell]] = value

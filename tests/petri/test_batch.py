@@ -3,12 +3,14 @@ import hashlib
 import itertools
 import multiprocessing
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import petri
 from petri.registry import game_names
+from petri.threads import run_slices
 from tests.playing import PRESETS, over, rewards, scores, started
 
 every_game = pytest.mark.parametrize("game", game_names())
@@ -79,7 +81,7 @@ def fingerprint(batch, steps):
 
 def run(game, seed=0, **options):
     """Long enough for many games to end and restart."""
-    batch = petri.make_batch(game, 259, seed=seed, variant="small", **options)
+    batch = petri.make_batch(game, 515, seed=seed, variant="small", **options)
     batch.reset()
     seeds = batch.seeds
     result = fingerprint(batch, 80)
@@ -90,6 +92,54 @@ def run(game, seed=0, **options):
 @every_game
 def test_only_the_seed_decides_the_games(game):
     assert run(game) == run(game, threads=2) == run(game, threads=4, copy=False) != run(game, seed=1)
+
+
+@every_game
+def test_two_callers_can_use_threads_at_once(game):
+    expected = [run(game, seed) for seed in (0, 1)]
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda seed: run(game, seed, threads=2, copy=False), (0, 1))) == expected
+
+
+@every_game
+def test_threads_work_beside_torch(game):
+    torch = pytest.importorskip("torch")
+    results, before = [], torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        for threads in (1, 2):
+            batch = petri.make_batch(game, 512, seed=0, threads=threads, variant="small")
+            batch.reset()
+            for _ in range(10):
+                seen = torch.from_numpy(batch.step(batch.sample("careful")).observation).flatten(1).double()
+                results.append((seen @ seen[:16].T).sum().item())
+    finally:
+        torch.set_num_threads(before)
+    assert results[:10] == results[10:]
+
+
+def test_an_error_on_another_thread_reaches_the_caller():
+    def work(first, stop):
+        if first:
+            raise KeyError(first)
+
+    with pytest.raises(KeyError, match="5"):
+        run_slices(work, 10, 2)
+    assert run_slices(range, 10, 3) == [range(3), range(3, 6), range(6, 10)]
+
+
+@every_game
+def test_a_new_batch_can_adopt_games(game):
+    batch = petri.make_batch(game, 4, seed=0)
+    states = batch.game.start(range(8))
+    for given in (states[:4].copy(), states[::2]):
+        mask = batch.adopt(given).action_mask
+        actions = batch.sample()
+        assert mask[range(4), actions].all()
+        batch.step(actions)
+        assert batch.states["steps"].tolist() == [1] * 4
+    with pytest.raises(petri.InvalidInputError, match="4 running games"):
+        batch.adopt(states)
 
 
 @every_game

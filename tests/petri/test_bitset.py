@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from petri.bitset import add, assign, copy, discard, empty, nth, single
+from petri.bitset import add, assign, copy, discard, empty, nth, rotated, single, unpack
 from petri.jit import bind, jit
 from petri.record import members, store
 from tests.playing import quick
@@ -52,3 +52,24 @@ def test_a_bitset_behaves_as_a_set(words, data):
     assert listed[: len(a)].tolist() == ranked[: len(a)].tolist() == sorted(a)
     expected = [set(), b, a & b, a | b, a - b, {member}, a | {member}, a - {member}, a]
     assert [members(stored) for stored in sets] == [sorted(it) for it in expected]
+
+
+@jit
+def rotate_and_unpack(sets, steps, flags, words):
+    assign(sets[1], rotated(sets[0], steps))
+    unpack(sets[0], flags, words)
+
+
+@pytest.mark.parametrize("words", [1, 2, 4])
+@settings(quick, max_examples=60)
+@given(data=st.data())
+def test_rotating_and_unpacking(words, data):
+    capacity = 64 * words
+    given_set = data.draw(st.sets(st.integers(0, capacity - 1) | st.sampled_from([0, 63, capacity - 1])))
+    steps, unpacked = data.draw(st.integers(-2 * capacity, 2 * capacity)), data.draw(st.integers(0, words))
+    sets, flags = np.zeros(2, np.dtype([("words", np.uint64, (words,))], align=True)), np.full(capacity + 1, 7, np.int8)
+    store(sets[0], given_set)
+
+    bind(rotate_and_unpack)(sets, steps, flags, unpacked)
+    assert members(sets[1]) == sorted((member + steps) % capacity for member in given_set)
+    assert flags.tolist() == [at in given_set if at < 64 * unpacked else 7 for at in range(capacity + 1)]

@@ -50,7 +50,7 @@ def test_the_parallel_environment_plays_the_same_game(game, variant):
 @every_preset
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))], ids=["copy", "pickle"])
 def test_a_copy_in_mid_game_goes_on_alike_and_apart(game, variant, clone):
-    env = advance(started(game, variant=variant), 2 if variant == "tiny" else 31)
+    env = advance(started(game, variant=variant), 2 if variant == "tiny" else 31 if game == "penicillin" else 15)
     twin, before = clone(env), snapshot(env)
     assert not over(env)
     actions = list(moves(env))

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+import torch
+
+from petri_training.league import SELF
+from petri_training.trainer import Trainer
+from tests.training.runs import small
+
+
+def shares(league):
+    drawn = league.draw(20_000, np.random.default_rng(0))
+    return {opponent: (drawn == opponent).mean() for opponent in np.unique(drawn).tolist()}
+
+
+@pytest.mark.parametrize("focus", [0, 1])
+def test_it_leans_toward_opponents_that_the_learner_loses_to(focus):
+    league = Trainer(small(league={"opponents": ["careful", "heuristic"], "self_play": 0.2, "focus": focus})).league
+    even = pytest.approx({SELF: 0.2, 0: 0.4, 1: 0.4}, abs=0.02)
+    assert shares(league) == even
+    league.record(np.tile([0, 1, SELF], 300), np.tile([1, -1, 1], 300))
+    after = shares(league)
+    assert (after[1] > 3 * after[0] > 0) if focus else (after == even)
+    assert after[SELF] == pytest.approx(0.2, abs=0.02)
+
+
+def test_a_snapshot_is_frozen_and_replaces_the_one_most_surely_beaten():
+    trainer = Trainer(small(league={"opponents": [], "past": 2}))
+    league, weight = trainer.league, next(trainer.policy.parameters())
+    for mark, present in enumerate([{SELF}, {SELF, 0}, {SELF, 0, 1}]):
+        assert set(shares(league)) == present
+        league.record(np.array([0, 1]), np.array([-1, 1]))
+        torch.nn.init.constant_(weight, mark)
+        league.snapshot(trainer.policy)
+    assert [next(past.parameters()).mean().item() for past in league.past] == [0, 2]
+
+
+def test_against_one_fixed_opponent_it_learns_from_its_own_seat_and_keeps_score():
+    trainer = Trainer(small(league={"self_play": 0, "opponents": ["mcts:30"], "past": 0}, rollout_steps=64))
+    table = trainer.tables[0]
+    rollout, _ = table.play(None)
+    assert set(table.opponents.tolist()) == {0}
+    assert set(rollout.inputs.seats.tolist()) == {0, 1}
+    assert 0.4 < len(rollout) / (16 * 64) < 0.6
+    assert trainer.league.scores[0] < 0.45

@@ -1,0 +1,105 @@
+"""Ragged arrays against dense ones."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import petri
+from petri.registry import game_names
+from petri_training.config import Network
+from petri_training.encoding import Encoder, History
+from petri_training.experience import Experience
+from petri_training.policy import Policy
+from petri_training.ragged import Relation, log_softmax, owners
+from tests.playing import quick
+
+
+def assert_same_with_gradients(result, expected, source):
+    weights = torch.arange(expected.numel()).view(expected.shape).cos()
+    torch.testing.assert_close(result, expected, atol=1e-4, rtol=1e-4)
+    gradients = [torch.autograd.grad((each * weights).sum(), source) for each in (result, expected)]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+@given(st.integers(1, 6), st.integers(1, 6), st.sampled_from([0, 0.3, 1]), st.integers(0, 999))
+@quick
+def test_a_relation_multiplies_as_its_matrix_does(rows, columns, density, seed):
+    generator = np.random.default_rng(seed)
+    matrix = generator.random((rows, columns)) < density
+    relation = Relation(*np.ascontiguousarray(matrix.nonzero()), matrix.shape, torch.device("cpu"))
+    for sparse, dense in ((relation, matrix), (relation.transposed, matrix.T)):
+        values = torch.tensor(generator.normal(size=(dense.shape[1], 3)), dtype=torch.float32, requires_grad=True)
+        assert_same_with_gradients(sparse(values), torch.tensor(dense).float() @ values, values)
+
+
+@given(st.lists(st.lists(st.floats(-500, 500, width=32), min_size=1, max_size=5), min_size=1, max_size=5))
+@quick
+def test_log_softmax_normalises_each_row(rows):
+    counts = [len(row) for row in rows]
+    logits = torch.tensor([logit for row in rows for logit in row], requires_grad=True)
+    expected = torch.cat([row.log_softmax(0) for row in logits.split(counts)])
+    assert_same_with_gradients(log_softmax(logits, torch.tensor(owners(counts)), len(rows)), expected, logits)
+
+
+def mixed(game):
+    """Six games, at different moments."""
+    batch, states = petri.make_batch(game, 1, seed=0, variant="small"), []
+    batch.reset()
+    for _ in range(6):
+        states.append(batch.states.copy())
+        for _ in range(7):
+            batch.step(batch.sample("careful"))
+    return batch.game, np.concatenate(states).view(batch.game.state_dtype)
+
+
+def assert_equal(a, b):
+    for name, array in a.arrays().items():
+        assert np.array_equal(array, b.arrays()[name]), name
+
+
+@pytest.mark.parametrize("name", game_names())
+def test_taking_and_joining_equal_encoding_afresh(name):
+    game, states = mixed(name)
+    encode = Encoder(game, Network(central_critic=True))
+
+    def experience(rows):
+        inputs, rows = encode(states, np.array(rows)), np.array(rows)
+        return Experience(inputs, inputs.actions / 7, rows % inputs.move_counts, rows / 2, rows / 3)
+
+    every = experience(range(6))
+    assert_equal(every.take(np.array([4, 0, 4, 2])), experience([4, 0, 4, 2]))
+    assert_equal(Experience.join([experience([0, 1]), every.take(np.arange(0)), experience([2, 3, 4, 5])]), every)
+    for row, action in enumerate(every.inputs.actions[every.chosen]):
+        legal = encode(states, np.array([row])).actions
+        assert (action, sorted(legal)) == (legal[every.choices[row]], game.legal_actions(states, row).tolist())
+
+
+@pytest.mark.parametrize("name", game_names())
+@pytest.mark.parametrize("options", [{}, {"name": "mlp"}, {"per_seat": True, "central_critic": True}], ids=str)
+def test_a_position_is_judged_alike_alone_and_among_others(name, options):
+    (game, states), network = mixed(name), Network(width=8, **options)
+    assert set(states["player"].tolist()) == {0, 1}
+    policy, inputs = Policy(network, game), Encoder(game, network)(states, np.arange(6))
+    together, alone = policy.evaluate(inputs), [policy.evaluate(inputs.take(np.array([row]))) for row in range(6)]
+    assert np.concatenate([each.log_policy for each in alone]) == pytest.approx(together.log_policy, abs=1e-5)
+    assert np.concatenate([each.values for each in alone]) == pytest.approx(together.values, abs=1e-5)
+
+
+@pytest.mark.parametrize("network", ["pointer", "mlp"])
+def test_each_seat_stacks_its_own_frames_of_the_present_game(network):
+    batch, every, history = petri.make_batch("fungal", 4, seed=0, variant="tiny"), np.arange(4), History(3)
+    encode, step, seen = Encoder(batch.game, Network(name=network)), batch.reset(), {}
+    for _ in range(16):
+        frame = encode(batch.states, every)
+        for _ in range(2):  # Asking twice about one position must not push an older frame out.
+            stacked = history.remember(frame, batch.game, batch.states, every).summary
+            for game in every:
+                earlier = seen.setdefault((batch.seeds[game], step.player[game]), [0 * frame.summary[game]] * 2)
+                assert np.array_equal(stacked[game], np.concatenate([frame.summary[game], *earlier[:2]], axis=-1))
+        assert not history.recall(frame, every, 1 - frame.seats).summary[..., frame.summary.shape[-1] :].any()
+        for game in every:
+            seen[batch.seeds[game], step.player[game]].insert(0, frame.summary[game])
+        step = batch.step(batch.sample())
+    assert len(seen) > 16
