@@ -48,7 +48,13 @@ class AgainstCareful(gymnasium.Env[Array, int]):
         if not env.terminations["player_0"] and not env.truncations["player_0"]:
             env.step(self.opponent.act(env))
         self.seen = env.observe("player_0")
-        return self.seen["observation"], env.rewards["player_0"], env.terminations["player_0"], env.truncations["player_0"], {}
+        return (
+            self.seen["observation"],
+            env.rewards["player_0"],
+            env.terminations["player_0"],
+            env.truncations["player_0"],
+            {},
+        )
 
     def action_masks(self) -> Array:
         return self.seen["action_mask"].view(np.bool_)
@@ -81,7 +87,9 @@ def stable_baselines(epochs: int) -> Callable[[], float]:
 def petri_ppo(epochs: int) -> Callable[[], float]:
     settings = {"steps": 10**9, "num_envs": GAMES, "rollout_steps": 2 * MOVES, "minibatch": MINIBATCH, "epochs": epochs}
     league = {"self_play": 0, "past": 0, "opponents": ["careful"]}
-    trainer = Trainer(load_config("fungal-ppo", settings | {"league": league, "network": {"name": "mlp", "width": WIDTH}}))
+    trainer = Trainer(
+        load_config("fungal-ppo", settings | {"league": league, "network": {"name": "mlp", "width": WIDTH}})
+    )
     return lambda: trainer.iterate()["samples"]
 
 

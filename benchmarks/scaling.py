@@ -1,6 +1,6 @@
 """Whether a batch's cost and memory stay level as it grows and runs, and how long a first step takes.
 
-    python benchmarks/scaling.py [STEPS]
+python benchmarks/scaling.py [STEPS]
 """
 
 import os
@@ -35,7 +35,7 @@ def memory_over(steps: int) -> None:
             while done < goal:
                 done += batch.play()
             peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
-        print(f"{name} {view}: peak memory {peaks[0]:.1f} MB after {steps // 100:,} steps, {peaks[1]:.1f} after {steps:,}")
+        print(f"{name} {view}: peak {peaks[0]:.1f} MB after {steps // 100:,} steps, {peaks[1]:.1f} after {steps:,}")
 
 
 def first_step() -> None:

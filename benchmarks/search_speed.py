@@ -1,6 +1,6 @@
 """Simulations a second of `mcts:400` over whole games, and of OpenSpiel's C++ MCTSBot from the start of `hex`.
 
-    python benchmarks/search_speed.py
+python benchmarks/search_speed.py
 """
 
 import statistics
@@ -36,7 +36,10 @@ def open_spiel_rate(seed: int, searches: int = 20) -> float:
 
 
 def main(repeats: int = 5) -> None:
-    rounds = [(open_spiel_rate(seed), petri_rate("fungal", seed), petri_rate("penicillin", seed)) for seed in range(1 + repeats)]
+    rounds = [
+        (open_spiel_rate(seed), petri_rate("fungal", seed), petri_rate("penicillin", seed))
+        for seed in range(1 + repeats)
+    ]
     peer, *ours = (statistics.median(rates) for rates in zip(*rounds[1:], strict=True))
     print(f"OpenSpiel hex: {peer:,.0f} simulations/s")
     for game, rate in zip(("fungal", "penicillin"), ours, strict=True):

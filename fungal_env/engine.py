@@ -42,7 +42,7 @@ def placements(board: Board, seat: int, kind: int, own: Bitset, theirs: Bitset) 
         touching |= rotated(near, to_anchor)
         on_own |= rotated(own, to_anchor)
         flipping |= rotated(theirs, to_anchor)
-    anchors = (touching & board.fits[seat, kind]) - on_own
+    anchors: Bitset = (touching & board.fits[seat, kind]) - on_own
     tiles = supply(board, own, theirs)
     if tiles < board.size[kind]:  # Only flips, which need no tile, can make up for a short supply.
         anchors &= flipping

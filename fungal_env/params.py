@@ -5,14 +5,14 @@ import os
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from fungal_env.hexgrid import half_turn, is_connected
 from petri.errors import InvalidInputError, unknown
 from petri.files import Source, read_yaml
-from petri.schema import Count, Model, Whole, fault, fold_keys, validate
+from petri.schema import Count, Model, Version, Whole, fault, fold_keys, validate
 
 MAX_CELLS = 128
 MAX_KINDS = 64
@@ -51,7 +51,7 @@ class Card(Model):
 
 
 class Layout(Model):
-    version: Annotated[Literal[1], Field(exclude=True)] = 1
+    version: Annotated[Version, Field(exclude=True)] = 1
     cells: Cells
     cores: tuple[Cell, Cell]
     control_areas: tuple[Cells, Cells]

@@ -1,6 +1,6 @@
 """Fungal Feud's positions: a state as plain data, and back."""
 
-from typing import Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import numpy as np
 from pydantic import Field
@@ -12,14 +12,14 @@ from fungal_env.state import Bitboard
 from petri.errors import InvalidInputError, choose
 from petri.jit import bind, jit
 from petri.record import Array, members, store
-from petri.schema import Model, Natural, validate
+from petri.schema import Model, Natural, Version, validate
 
 COLOURS = ("purple", "green")
 Cards = Annotated[list[str], Field(max_length=MAX_KINDS * MAX_COPIES)]
 
 
 class Position(Model):
-    version: Literal[1] = 1
+    version: Version = 1
     tiles: tuple[Cells, Cells]
     hands: tuple[Cards, Cards]
     draw_pile: Cards

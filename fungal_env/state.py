@@ -75,10 +75,10 @@ class Bitboard:
     def __init__(self, layout: Layout) -> None:
         q, r = np.array(layout.order).T
         for power in itertools.count(6):
-            self.capacity = 2**power
+            self.capacity: int = 2**power
             bits = np.sort((np.arange(self.capacity)[:, None] * q + r) % self.capacity)
             if len(strides := np.flatnonzero(np.diff(bits).all(axis=1))):
-                self._stride = int(strides[0])
+                self._stride: int = int(strides[0])
                 break
         self.cells = {self.bit(cell): cell for cell in layout.order}
 

@@ -141,7 +141,7 @@ def wound(state: State, spot: int) -> None:
 @inline
 def third_corners(state: State, start: int, end: int) -> Bitset:
     """The corners of the triangles that a line between two spots closes."""
-    corners = state.joined[start] & state.joined[end] & state.alive[state.owner[start]]
+    corners: Bitset = state.joined[start] & state.joined[end] & state.alive[state.owner[start]]
     for corner in corners:
         if cross(centre(state, start), centre(state, end), centre(state, corner)) == 0:
             corners -= single(corners, corner)
@@ -371,11 +371,11 @@ def may_pass(board: Board, state: State) -> bool:
 @inline
 def is_legal(board: Board, state: State, action: int) -> bool:
     kind, cell = decode(board, action)
-    spot = state.spot_at[cell] + 0
+    spot: int = state.spot_at[cell] + 0
     on_spot = (kind == STRENGTHEN) & (spot in state.can_strengthen)  # `&` and `|` do not branch, so cannot mispredict.
     on_spot |= (kind == LINK) & (spot in state.can_link)
     on_spot |= (kind == SACRIFICE) & (spot in state.can_sacrifice)
-    on_spot &= state.cell[spot] == cell
+    on_spot &= bool(state.cell[spot] == cell)
     return on_spot | ((kind == PLACE) & (cell in state.can_place)) | ((kind == PASS) & may_pass(board, state))
 
 

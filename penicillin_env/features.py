@@ -9,7 +9,16 @@ import math
 import numpy as np
 
 from penicillin_env.engine import decode
-from penicillin_env.geometry import Point, centre, cross, crowded_cells, crowded_rows, squared_distance, triangle, triangle_touches
+from penicillin_env.geometry import (
+    Point,
+    centre,
+    cross,
+    crowded_cells,
+    crowded_rows,
+    squared_distance,
+    triangle,
+    triangle_touches,
+)
 from penicillin_env.params import MAX_CELLS, MAX_FEELERS, Params
 from penicillin_env.plans import Plan, find_plans, new_plans, plan_triangle, victims
 from penicillin_env.players import advances_by_link

@@ -71,9 +71,11 @@ def crowded_cells(board: Board, row: int, col: int, near: int) -> range:
 
 @inline
 def inner_rows(board: Board, corners: Triangle) -> range:
-    """The rows that may have `inner_cells`. A point's three `cross` sum to the corners', so a thin triangle has none."""
+    """The rows that may have `inner_cells`. A point's three `cross` sum to the corners', so a sliver has none."""
     a, b, c = corners
-    needed = board.clearing[_span(board, a, b)] + board.clearing[_span(board, b, c)] + board.clearing[_span(board, c, a)]
+    needed = (
+        board.clearing[_span(board, a, b)] + board.clearing[_span(board, b, c)] + board.clearing[_span(board, c, a)]
+    )
     return range(min(a[0], b[0], c[0]) + 1, max(a[0], b[0], c[0]) if cross(a, b, c) >= needed else 0)
 
 

@@ -103,7 +103,7 @@ def find_plans(board: Board, state: State, seat: int, plans: Array) -> int:
                     plan.breeds = has_room(board, state, corners)
                     plan.hits, plan.kills = victims(board, state, seat, corners)
                     plan.worth = BREED_WORTH * plan.breeds + HIT_WORTH * plan.hits + KILL_WORTH * plan.kills
-                    count += plan.worth > 0
+                    count += bool(plan.worth > 0)
                     if count == len(plans):
                         return count
     return count

@@ -1,6 +1,6 @@
 """Penicillin's positions: a state as plain data, and back. Spots are named by their cells."""
 
-from typing import Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import numpy as np
 from pydantic import Field
@@ -23,7 +23,7 @@ from petri.bitset import add
 from petri.errors import InvalidInputError, choose
 from petri.jit import bind, jit
 from petri.record import Array, members
-from petri.schema import Count, Model, Natural, validate
+from petri.schema import Count, Model, Natural, Version, validate
 
 
 class Spot(Model):
@@ -35,7 +35,7 @@ class Spot(Model):
 
 
 class Position(Model):
-    version: Literal[1] = 1
+    version: Version = 1
     spots: Annotated[list[Spot], Field(max_length=MAX_CELLS)]
     lines: Annotated[list[tuple[Natural, Natural]], Field(max_length=MAX_CELLS * MAX_FEELERS // 2)] = []
     to_move: Natural = 0

@@ -65,7 +65,7 @@ class Env(AECEnv[str, Observation, int | None]):
         **parameters: Any,
     ) -> None:
         self.game = make_game(game, **parameters)
-        self.metadata = {
+        self.metadata: dict[str, Any] = {
             "name": f"{self.game.name}_v{self.game.version}",
             "render_modes": ["ansi", "human"],
             "is_parallelizable": False,
@@ -100,7 +100,7 @@ class Env(AECEnv[str, Observation, int | None]):
         return {key: value for key, value in vars(self).items() if key not in ("_play", "_observe")}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
+        self.__dict__.update(saved)
         if "states" in saved:  # Numba recognises the shared dtype object faster than an equal one.
             self.states = saved["states"].view(self.game.state_dtype)
         self._bind()
@@ -206,7 +206,7 @@ class Env(AECEnv[str, Observation, int | None]):
             self.infos[agent],
         )
 
-    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         self._require_reset("agent_iter")
         return self._turns(max_iter)
 

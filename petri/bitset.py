@@ -280,7 +280,7 @@ def _unpack(typing: Any, field: Any, flags: Any, words: Any) -> Any:
 
 
 unpack = cast(Callable[[Bitset, Array, int], None], _unpack)
-"""Write a byte, 1 or 0, for each of the first 64 × `words` possible members of a field."""
+"""Write a byte, 1 or 0, for each of the possible members in the first `words` words of a field."""
 rotated = cast(Callable[[Bitset, int], Bitset], _rotated)
 """Add a number, of either sign, to every member, modulo the capacity, which must be a power of two."""
 nth = cast(Callable[[Bitset, int], int], _nth)

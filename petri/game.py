@@ -2,8 +2,8 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -84,7 +84,7 @@ class Game(ABC):
 
     def kernel(self, kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
         """A kernel whose first argument is `rules`, compiled for this game."""
-        return bind(kernel, self.rules, *parts)
+        return bind(kernel, cast(Hashable, self.rules), *parts)
 
     def scratch(self) -> Array:
         return np.empty(self.num_actions, np.int64)

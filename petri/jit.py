@@ -30,12 +30,12 @@ def jit(function: F) -> F:
 
     It may not allocate, and an index that it computes may not be negative.
     """
-    return cast(F, cast(Any, register_jitable)(**_OPTIONS)(function))
+    return cast(F, register_jitable(**_OPTIONS)(function))
 
 
 def inline(function: F) -> F:
     """Like `jit`, for a small function on a hot path: it is always merged into its callers."""
-    return cast(F, cast(Any, register_jitable)(forceinline=True, **_OPTIONS)(function))
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 @functools.cache
@@ -49,9 +49,9 @@ def bind(kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
     entry = _entry(kernel, *parts)
     entry.__qualname__ = f"{kernel.__name__}_{_digest((kernel, *parts))}"
     try:
-        compiled = numba.njit(nogil=True, cache=True, **_OPTIONS)(entry)  # type: ignore[call-overload]
+        compiled = numba.njit(nogil=True, cache=True, **_OPTIONS)(entry)
     except RuntimeError:  # There is no writable cache folder.
-        compiled = numba.njit(nogil=True, **_OPTIONS)(entry)  # type: ignore[call-overload]
+        compiled = numba.njit(nogil=True, **_OPTIONS)(entry)
     return cast(Callable[..., Any], compiled)
 
 

@@ -45,11 +45,18 @@ def load_agent(agent: "str | os.PathLike[str] | Agent", seed: int | None = None,
     is_best = isinstance(agent, str) and base.strip().lower() == "best"
     if is_best or os.path.exists(base):
         load_trained = plugins("petri.agents")["trained"].load()
-        trained: Agent = load_trained(None if is_best else Path(base), name=name, options=options, seed=seed, trust=trust)
+        trained: Agent = load_trained(
+            None if is_best else Path(base), name=name, options=options, seed=seed, trust=trust
+        )
         return trained
     if runs_code(name):
         factory = import_object(name)
-        seeded = {"seed": seed} if "seed" in inspect.signature(factory).parameters else {}
+        signature = inspect.signature(factory)
+        seeded = {"seed": seed} if "seed" in signature.parameters else {}
+        try:
+            signature.bind(**seeded)
+        except TypeError as error:
+            raise InvalidInputError(f"{name} must need no argument but, if it likes, `seed`: {error}") from None
         loaded = load_agent(factory(**seeded))
         loaded.name = name
         return loaded

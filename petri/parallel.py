@@ -27,7 +27,7 @@ class Parallel(ParallelEnv[str, Observation, int]):
         self.observation_spaces = self.aec.observation_spaces
         self.action_spaces = self.aec.action_spaces
         self.state_space = self.aec.state_space
-        self.agents = []
+        self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]

@@ -1,5 +1,6 @@
 """A network as an agent, alone or with search."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,20 @@ import numpy as np
 from petri.agents import Agent
 from petri.errors import InvalidInputError
 from petri.game import Game
+from petri.jit import jit
+from petri.kernels import AnyRules
 from petri.record import Array
 from petri.search.gumbel import Evaluation, Gumbel
 
 from .encoding import Encoder, History
 from .inputs import Inputs
 from .policy import Policy, sample
+
+
+@jit
+def _resample(rules: AnyRules, boards: Array, states: Array, which: Array, rngs: Array) -> None:
+    for row in range(len(states)):
+        rules.resample(boards[0], states[row], rngs[which[row]])
 
 
 class Mind:
@@ -34,6 +43,11 @@ class Mind:
         inputs, judged = self.look(states, which)
         if search is None:
             return inputs, judged, sample(judged, which, rngs, temperature)
+        if self.policy.critic is not None:  # The critic sees everything, so it must not steer a move by the true deal.
+            dealt = states[which]
+            self.game.kernel(_resample)(self.game.boards, dealt, which, rngs)
+            unseen = self.encode(dealt, np.arange(len(which))).state
+            judged = self.policy.evaluate(dataclasses.replace(inputs, state=unseen))
 
         def evaluate(leaves: Array, rows: Array) -> Evaluation:
             return self.policy.evaluate(self.history.recall(self.encode(leaves, rows), which[rows], inputs.seats[rows]))

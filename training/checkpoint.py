@@ -79,7 +79,7 @@ def read(path: Path) -> tuple[Card, dict[str, Array]]:
         data = json.loads((opened.metadata() or {})["petri"])
         if data["version"] > VERSION:
             raise InvalidInputError(f"{file} has format version {data['version']}; it needs a newer Petri")
-        return validate(Card, data, str(file)), {name: opened.get_tensor(name) for name in opened.keys()}
+        return validate(Card, data, str(file)), {name: opened.get_tensor(name) for name in opened.offset_keys()}
 
 
 def read_policy(path: Path, *, trust: bool) -> tuple[Card, Policy]:

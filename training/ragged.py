@@ -38,7 +38,7 @@ class Relation:
         )
 
     def __call__(self, values: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(values, self) if values.requires_grad else self.multiply(values)
+        product: Tensor = _Product.apply(values, self) if values.requires_grad else self.multiply(values)  # type: ignore[no-untyped-call]
         return product
 
 

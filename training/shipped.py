@@ -26,7 +26,9 @@ class Best(Agent):
     def _agent(self, game: Game) -> Agent:
         if self._last is None or self._last[0] is not game:
             cards = {path: read(path)[0] for path in sorted(FOLDER.glob("*.safetensors"))}
-            fitting = [path for path, card in cards.items() if card.game == game.name and game.parameters() in card.setups]
+            fitting = [
+                path for path, card in cards.items() if card.game == game.name and game.parameters() in card.setups
+            ]
             if not fitting:
                 shipped = ", ".join(path.stem for path in cards)
                 raise InvalidInputError(

@@ -58,9 +58,7 @@ class Trainer:
             for agent in fixed:
                 agent.check(game)
         if len({(table.learner.encode.frame_shape, table.learner.encode.action_layout) for table in self.tables}) > 1:
-            raise InvalidInputError(
-                "the league's setups differ in their observations or actions, so no network fits all"
-            )
+            raise InvalidInputError("the league's setups differ in their observations or actions")
         if config.network.is_imported:  # Try it now, so that wrong shapes leave no folder behind.
             table = self.tables[0]
             inputs = table.learner.encode(table.batch.states, np.zeros(1, np.int64))
@@ -114,7 +112,14 @@ class Trainer:
 
     def card(self) -> Card:
         config, setups = self.config, [game.parameters() for game in self.games]
-        return Card(game=config.game, setups=setups, network=config.network, value=config.value, search=config.search, steps=self.steps)
+        return Card(
+            game=config.game,
+            setups=setups,
+            network=config.network,
+            value=config.value,
+            search=config.search,
+            steps=self.steps,
+        )
 
     def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Everything that decides the rest of the run, as JSON and arrays."""

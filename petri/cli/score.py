@@ -13,7 +13,7 @@ from petri.threads import cores
 
 def score(
     task: Annotated[str, typer.Argument(help=f"One of {', '.join(protocol.TASKS)}.", show_default=False)],
-    agent: Annotated[str, typer.Argument(help="A name, a run folder, a checkpoint or module:Class.", show_default=False)],
+    agent: Annotated[str, typer.Argument(help="A name, a run, a checkpoint or module:Class.", show_default=False)],
     against: Annotated[list[str] | None, typer.Option(help="Only this opponent. May be repeated.")] = None,
     threads: Threads = None,
     trust: Trust = False,

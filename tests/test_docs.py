@@ -1,0 +1,103 @@
+"""Every example in the README and the docs runs: Python as it stands, YAML by loading, commands at a small size."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+from petri import protocol
+from petri.tournament.config import load_tournament
+from petri_training.config import load_config
+from tests.commands import command
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BRIEF = ["steps=64", "num_envs=8", "rollout_steps=8", "evaluation.games=2"]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+
+
+def shrunk(line):
+    """The same command with less to do. Later options override earlier ones."""
+    _, verb, *words = shlex.split(re.sub(r"(mcts|search):\d+", r"\1:2", line), comments=True)
+    if "--resume" in words:
+        return verb, *words
+    smaller = {
+        "train": BRIEF,
+        "match": ["--games", "2"],
+        "tournament": ["games=2", "agents=[careful,heuristic]", "fewer_games={}"],
+        "exploitability": ["--samples", "1"],
+    }
+    return verb, *words, *smaller.get(verb, [])
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", pages_with("python"))
+def test_python_examples_run(page):
+    for block in blocks(page, "python"):
+        exec(compile(block, str(page), "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("page", pages_with("console"))
+def test_commands_run(page, monkeypatch):
+    monkeypatch.setattr(protocol, "OPPONENTS", {"careful": 2, "heuristic": 2})
+    for block in blocks(page, "console"):
+        for line in block.splitlines():
+            assert line.startswith("petri ")
+            if line.startswith("petri bench"):  # It takes minutes at any size; test_bench.py runs its parts.
+                line += " --help"
+            ran = command(*shrunk(line))
+            assert ran.status == 0, f"{line}\n{ran.err}"
+
+
+@pytest.mark.parametrize(("page", "load"), [("training.md", load_config), ("ratings.md", load_tournament)])
+def test_configs_load(page, load):
+    (block,) = blocks(ROOT / "docs" / page, "yaml")
+    Path("example.yaml").write_text(block)
+    assert load("example.yaml", {}).game == "penicillin"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text("utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def script(name):
+    return runpy.run_path(str(ROOT / "benchmarks" / f"{name}.py"))
+
+
+def test_both_sides_of_the_ppo_benchmark_train_on_as_many_samples():
+    speed = script("ppo_speed")
+    ours, theirs = speed["petri_ppo"](1), speed["stable_baselines"](1)
+    assert ours() == pytest.approx(theirs(), rel=0.05)
+
+
+def test_both_sides_of_the_search_benchmark_simulate():
+    speed = script("search_speed")
+    assert speed["petri_rate"]("fungal", 0) > 0
+    assert speed["open_spiel_rate"](0, searches=1) > 0
+
+
+def test_the_scaling_benchmark_reports_memory(capsys):
+    script("scaling")["memory_over"](10_000)
+    assert capsys.readouterr().out.count("after 10,000") == 2
+
+
+def test_curves_are_drawn_from_run_folders():
+    for seed in range(2):
+        assert command("train", "fungal-quick", f"seed={seed}", *BRIEF, "--out", f"run{seed}").status == 0
+    script("curves")["main"]("curves.png", "run0", "run1")
+    assert Path("curves.png").read_bytes().startswith(b"\x89PNG")

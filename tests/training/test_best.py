@@ -1,0 +1,38 @@
+import pytest
+
+import petri
+from petri.arena import play_match
+from petri.registry import make_game
+from petri_training import checkpoint
+from petri_training.config import load_config
+from petri_training.shipped import FOLDER
+
+SHIPPED = [(game, variant) for game in ("fungal", "penicillin") for variant in ("standard", "small")]
+
+
+@pytest.mark.parametrize(("game", "variant"), SHIPPED)
+def test_best_ships_small_and_with_the_config_that_made_it(game, variant):
+    path = FOLDER / f"{game}-{variant}.safetensors"
+    card, config = checkpoint.read(path)[0], load_config(path.with_suffix(".yaml"))
+    assert path.stat().st_size < 5 * 2**20
+    assert card.setups == [setup.parameters() for setup in config.games()]
+    assert (card.network, card.value, card.search) == (config.network, config.value, config.search)
+
+
+@pytest.mark.parametrize(("game", "variant"), SHIPPED)
+def test_the_network_of_best_beats_heuristic(game, variant):
+    """This fails if the features or the network no longer mean what released weights were trained on."""
+    agents = [petri.load_agent(name) for name in ("best+search:0", "heuristic")]
+    assert play_match(make_game(game, variant=variant), agents, 60, seed=0).score() > 0.7
+
+
+def test_one_best_plays_both_games_and_refuses_other_variants():
+    best = petri.load_agent("best", seed=0)
+    for game in ("fungal", "penicillin"):
+        env = petri.make(game, variant="small")
+        env.reset(seed=0)
+        assert env.last()[0]["action_mask"][best.act(env)]
+    env = petri.make("penicillin", players=3)
+    env.reset(seed=0)
+    with pytest.raises(petri.InvalidInputError, match="no best agent ships for this variant of penicillin"):
+        best.act(env)
