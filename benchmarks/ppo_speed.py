@@ -3,7 +3,8 @@
     python benchmarks/ppo_speed.py
 
 Both learn Fungal Feud `standard` against `careful`, from the planes, and take turns on the same two cores.
-A sample is one move of the learner, collected and trained on.
+MaskablePPO gets Petri's native `VecEnv`, so the trainers differ and the games do not. A sample is one move
+of the learner, collected and trained on.
 """
 
 import statistics
@@ -13,51 +14,16 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium
-import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import DummyVecEnv
 
-import petri
-from petri.record import Array
-from petri.registry import make_game
+from petri.adapters.sb3 import PetriVecEnv
 from petri_training.config import load_config
 from petri_training.networks import Mlp
 from petri_training.trainer import Trainer
 
 GAMES, MOVES, MINIBATCH, WIDTH = 256, 32, 512, 64
-GAME = make_game("fungal")
-
-
-class AgainstCareful(gymnasium.Env[Array, int]):
-    """Purple's seat, as Stable-Baselines3 expects it."""
-
-    def __init__(self) -> None:
-        self.env, self.opponent = petri.Env(GAME), petri.load_agent("careful", 0)
-        self.observation_space, self.action_space = self.env.view.space(), self.env.action_space("player_0")
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
-        self.env.reset(seed)
-        self.seen = self.env.observe("player_0")
-        return self.seen["observation"], {}
-
-    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        env = self.env
-        env.step(action)
-        if not env.terminations["player_0"] and not env.truncations["player_0"]:
-            env.step(self.opponent.act(env))
-        self.seen = env.observe("player_0")
-        return (
-            self.seen["observation"],
-            env.rewards["player_0"],
-            env.terminations["player_0"],
-            env.truncations["player_0"],
-            {},
-        )
-
-    def action_masks(self) -> Array:
-        return self.seen["action_mask"].view(np.bool_)
 
 
 class Trunk(BaseFeaturesExtractor):
@@ -73,7 +39,7 @@ class Trunk(BaseFeaturesExtractor):
 
 
 def stable_baselines(epochs: int) -> Callable[[], float]:
-    envs = DummyVecEnv([AgainstCareful] * GAMES)
+    envs = PetriVecEnv("fungal", GAMES, opponent="careful")
     network = {"features_extractor_class": Trunk, "net_arch": []}
     model = MaskablePPO("MlpPolicy", envs, n_steps=MOVES, batch_size=MINIBATCH, n_epochs=epochs, policy_kwargs=network)
 

@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import gymnasium
 import pettingzoo
 
 from petri.aec import Env
@@ -39,7 +40,13 @@ def make_batch(game: str, num_envs: int, seed: int | None = None, threads: int =
     return Batch(game, num_envs, seed, threads, **options)
 
 
-if hasattr(pettingzoo, "register"):  # PettingZoo has had a registry since 1.27.
-    for _name in game_names():
+for _name in game_names():
+    gymnasium.register(
+        f"{_name.capitalize()}-v0",
+        "petri.single_agent:SingleEnv",
+        vector_entry_point="petri.single_agent:SingleVectorEnv",
+        kwargs={"game": _name},
+    )
+    if hasattr(pettingzoo, "register"):  # PettingZoo has had a registry since 1.27.
         pettingzoo.register("aec", f"petri/{_name}_v0", functools.partial(Env, _name))
         pettingzoo.register("parallel", f"petri/{_name}_v0", functools.partial(Parallel, _name))

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from petri import kernels
+from petri.dense import check_weight, margins
 from petri.errors import InvalidInputError, OutOfOrderError, choose
 from petri.game import Game
 from petri.jit import bind
@@ -45,9 +46,12 @@ class Env(AECEnv[str, Observation, int | None]):
         observation: the name of a view; None is the game's default, planes.
         illegal_action: "raise" raises ValueError and changes nothing. "lose" ends the game, with -1 for the
             offender and +1 shared among the others.
+        dense_reward: what every step pays each seat for a point of change in its score margin.
         render_mode: None, "ansi" (`render` returns text) or "human" (every step prints it).
         **parameters: `variant`, and any of the game's parameters.
     """
+
+    RENDER_MODES = ("ansi", "human")
 
     states: Array
     """An array of the one state, for agents."""
@@ -61,19 +65,20 @@ class Env(AECEnv[str, Observation, int | None]):
         *,
         observation: str | None = None,
         illegal_action: str = "raise",
+        dense_reward: float = 0.0,
         render_mode: str | None = None,
         **parameters: Any,
     ) -> None:
         self.game = make_game(game, **parameters)
         self.metadata: dict[str, Any] = {
             "name": f"{self.game.name}_v{self.game.version}",
-            "render_modes": ["ansi", "human"],
+            "render_modes": list(self.RENDER_MODES),
             "is_parallelizable": False,
         }
-        modes = self.metadata["render_modes"]
-        self.render_mode = None if render_mode is None else choose("render_mode", render_mode, modes)
+        self.render_mode = None if render_mode is None else choose("render_mode", render_mode, self.RENDER_MODES)
         self.view = self.game.view(observation)
         self._forfeit = forfeits(illegal_action)
+        self._dense = check_weight(dense_reward)
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.action_spaces = {agent: spaces.Discrete(self.game.num_actions) for agent in self.possible_agents}
@@ -126,9 +131,9 @@ class Env(AECEnv[str, Observation, int | None]):
             self.render()
 
     def adopt(self, states: Array) -> None:
-        """Go on from a running game's state, given as an array of one, which the environment now owns."""
+        """Take up a game's state, given as an array of one, which the environment now owns."""
         self.states = states
-        self.status = RUNNING
+        self.status = int(states["status"][0])
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[states["player"][0]]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -136,7 +141,10 @@ class Env(AECEnv[str, Observation, int | None]):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         scores = self.game.results(states)[1][0].tolist()
+        self._margin = margins(np.array(scores)) if self._dense else 0.0
         self.infos = {agent: {"score": score, "illegal": 0} for agent, score in zip(self.agents, scores, strict=True)}
+        if self.status != RUNNING:
+            self._finish(self.status)
 
     def step(self, action: int | None) -> None:
         """Take the selected agent's action. After the end, each agent leaves by `step(None)`."""
@@ -151,19 +159,26 @@ class Env(AECEnv[str, Observation, int | None]):
         if outcome == kernels.REFUSED:
             raise game.refusal(self.states, number)
         agents = self.possible_agents
+        self._cumulative_rewards[self.agent_selection] = 0.0
         self.agent_selection = agents[outcome & 15]
         infos = self.infos = {}
         for seat, score in enumerate(self._scores.tolist()):
             infos[agents[seat]] = {"score": score, "illegal": 0}
-        if outcome >= 16:
-            self._finish(outcome >> 4)
+        if outcome >= 16 or self._dense:
+            self._pay(outcome >> 4)
         if self.render_mode == "human":
             self.render()
 
+    def _pay(self, status: int) -> None:
+        rewards, margin = self.game.results(self.states)[0][0], margins(self._scores)
+        rewards += self._dense * (margin - self._margin)
+        self.rewards, self._margin = dict(zip(self.agents, rewards.tolist(), strict=True)), margin
+        self._accumulate_rewards()
+        if status != RUNNING:
+            self._finish(status)
+
     def _finish(self, status: int) -> None:
         self.status = status
-        self.rewards = dict(zip(self.agents, self.game.results(self.states)[0][0].tolist(), strict=True))
-        self._cumulative_rewards = dict(self.rewards)
         self.terminations = dict.fromkeys(self.agents, status != TRUNCATED)
         self.truncations = dict.fromkeys(self.agents, status == TRUNCATED)
         for info in self.infos.values():

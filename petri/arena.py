@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from petri.agents import Agent
-from petri.batch import check_count
+from petri.checks import check_count, play_checked
 from petri.errors import InvalidInputError
 from petri.game import Game
 from petri.record import Array
 from petri.rng import check_seed, generators, spawn
-from petri.rules import FORFEITED, RUNNING
+from petri.rules import RUNNING
 from petri.threads import MAX_THREADS
 
 MAX_GAMES = 1_000_000
@@ -104,22 +104,6 @@ def play_match(
     return Match(tuple(agent.name for agent in agents), tuple(played))
 
 
-def _play_checked(game: Game, states: Array, which: Array, moves: Array, name: str) -> None:
-    """Anyone may subclass Agent, and compiled code checks no bounds."""
-    if moves.dtype.kind not in "iu" or moves.shape != which.shape:
-        raise InvalidInputError(
-            f"{name}: moves must be integers of shape {which.shape}, not {moves.dtype} of shape {moves.shape}"
-        )
-    refused = (moves < 0) | (moves >= game.num_actions)
-    if not refused.any():
-        game.play(states, which, moves.astype(np.int64))
-        refused = states["status"][which] == FORFEITED
-    if refused.any():
-        offender = states[which[refused][:1]]
-        offender["status"] = RUNNING
-        raise game.refusal(offender, int(moves[refused][0]), f"{name}: ")
-
-
 def _play(
     game: Game,
     agents: Sequence[Agent],
@@ -137,7 +121,7 @@ def _play(
             which = np.flatnonzero((states["status"] == RUNNING) & (states["player"] == seats[:, index]))
             if len(which):
                 moves = np.asarray(agent.choose_on_threads(game, states, which, rngs[index], threads))
-                _play_checked(game, states, which, moves, agent.name)
+                play_checked(game, states, which, moves, agent.name)
                 for number, move in zip(which.tolist(), moves.tolist(), strict=True):
                     actions[number].append(move)
         before, running = running, int((states["status"] == RUNNING).sum())

@@ -1,6 +1,5 @@
 """Many games stepped by one call."""
 
-import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +7,8 @@ import numpy as np
 from petri import kernels
 from petri.aec import forfeits
 from petri.agents import Agent
+from petri.checks import check_count, checked_actions
+from petri.dense import check_weight, margins
 from petri.errors import InvalidInputError, OutOfOrderError
 from petri.game import Game
 from petri.loading import load_agent
@@ -46,12 +47,6 @@ class Step(NamedTuple):
     """(truncated.sum(), ...): the last observation of each truncated game, in order, for the seat next to move."""
 
 
-def check_count(name: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-        raise InvalidInputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
-    return int(value)
-
-
 def _read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
@@ -68,7 +63,7 @@ class Batch:
         threads: how many threads share the work. A small batch uses fewer.
         copy: if False, every step updates the arrays that the last one returned, in place. Observations and masks
             are then read-only: do not change them through a tensor either.
-        observation, illegal_action, **parameters: as for `Env`.
+        observation, illegal_action, dense_reward, **parameters: as for `Env`.
     """
 
     def __init__(
@@ -82,6 +77,7 @@ class Batch:
         copy: bool = True,
         observation: str | None = None,
         illegal_action: str = "raise",
+        dense_reward: float = 0.0,
         **parameters: Any,
     ) -> None:
         self.game = make_game(game, **parameters)
@@ -91,6 +87,7 @@ class Batch:
         self._threads = min(check_count("threads", threads, 1, MAX_THREADS), max(1, self.num_envs // _GAMES_PER_THREAD))
         self._copy = copy
         self._forfeit = forfeits(illegal_action)
+        self._dense = check_weight(dense_reward)
         self._seed: int | None = check_seed(seed)
         self._states: Array | None = None
         self._prepare()
@@ -101,11 +98,10 @@ class Batch:
         self._agents: dict[str, Agent] = {}
         self._last_views = np.zeros((self.num_envs, *self.view.shape), self.view.dtype)  # Untouched pages are free.
         self._reused = None if self._copy else self._new_buffers()
-        self._first_refused = self.game.kernel(kernels.first_refused)
         self._step = self.game.kernel(kernels.step_games, self.view.write)
 
     def __getstate__(self) -> dict[str, Any]:
-        made = ("_all", "_agents", "_last_views", "_reused", "_first_refused", "_step")
+        made = ("_all", "_agents", "_last_views", "_reused", "_step")
         return {key: value for key, value in vars(self).items() if key not in made}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
@@ -175,28 +171,15 @@ class Batch:
 
     def step(self, actions: Any) -> Step:
         """Take one action in each game. If any is refused, ValueError says why and no game changes."""
-        game, moves = self.game, self._checked(actions)
+        game = self.game
+        moves = checked_actions(game, self.states, actions, self._forfeit, self._threads)
+        before = margins(game.results(self.states)[1]) if self._dense else None
         buffers, step = self._reused or self._new_buffers()
         arguments = (game.boards, self._states, moves, self._forfeit, *buffers, not self._copy)
         truncations = sum(run_slices(self._step, self.num_envs, self._threads, *arguments))
+        if before is not None:
+            step.rewards[:] += self._dense * (margins(step.scores) - before)
         return step._replace(final_observation=self._last_views[step.truncated]) if truncations else step
-
-    def _checked(self, actions: Any) -> Array:
-        game, states = self.game, self.states
-        try:
-            given = np.asarray(actions)
-        except (ValueError, TypeError) as error:
-            raise InvalidInputError(f"actions must be an array of {self.num_envs} integers: {error}") from None
-        if given.dtype.kind not in "iu" or given.shape != (self.num_envs,):
-            raise InvalidInputError(
-                f"actions must be integers of shape ({self.num_envs},), not {given.dtype} of shape {given.shape}"
-            )
-        moves = given.astype(np.int64)  # A copy, which nothing can change after it is checked.
-        arguments = (game.boards, states, moves, game.num_actions, self._forfeit)
-        for refused in run_slices(self._first_refused, self.num_envs, self._threads, *arguments):
-            if refused >= 0:
-                raise game.refusal(states[refused : refused + 1], int(given[refused]), f"game {refused}: ")
-        return moves
 
     def sample(self, agent: str | Agent = "random") -> Array:
         """An agent's move in every game. It takes whatever `load_agent` does, and leaves the games as they are."""

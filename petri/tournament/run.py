@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from petri.batch import check_count
+from petri.checks import check_count
 from petri.errors import InvalidInputError, require
 from petri.loading import load_agent, runs_code
 from petri.progress import progress_bar

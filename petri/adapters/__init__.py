@@ -1,0 +1,1 @@
+"""Petri for other libraries. Each module imports its library, so import only the one you need."""

@@ -1,0 +1,168 @@
+import copy
+import functools
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
+from stable_baselines3.common import env_checker
+from stable_baselines3.common.vec_env import SubprocVecEnv
+
+import petri
+from petri.adapters.sb3 import PetriVecEnv
+
+IDS = ["petri:Penicillin-v0", "petri:Fungal-v0"]
+TABLES = [("fungal", {"variant": "small"}), ("penicillin", {"variant": "small", "players": 3})]
+
+
+def make(game, **options):
+    return gymnasium.make(f"petri:{game.capitalize()}-v0", **options).unwrapped
+
+
+def pick(masks, generator):
+    return (masks * (1 + generator.random(masks.shape))).argmax(-1)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", IDS)
+def test_the_stock_checkers_pass(name):
+    check_env(gymnasium.make(name, variant="small").unwrapped)
+    env_checker.check_env(gymnasium.make(name, variant="small"))
+
+
+@pytest.mark.parametrize(("game", "options"), TABLES)
+def test_each_seat_is_paid_its_result_also_when_another_ends_the_game(game, options):
+    learner, ended_by_others = petri.load_agent("careful", 0), 0
+    for seat in range(options.get("players", 2)):
+        env = make(game, seat=seat, **options)
+        for seed in range(4):
+            info, total, ended = env.reset(seed=seed)[1], 0.0, False
+            while not ended:
+                assert info["seat"] == env.position()["to_move"] == seat
+                steps = env.aec.states["steps"][0]
+                observation, reward, terminated, truncated, info = env.step(learner.act(env))
+                total, ended = total + reward, terminated or truncated
+            table = env.aec
+            assert total == table.game.results(table.states)[0][0, seat]
+            assert np.array_equal(observation, table.observe(f"player_{seat}")["observation"])
+            ended_by_others += total != 0 and table.states["steps"][0] > steps + 1
+    assert ended_by_others
+
+
+@pytest.mark.parametrize(("game", "options"), [*TABLES, ("fungal", {"variant": "tiny"})])
+def test_the_vector_environments_play_the_single_ones_games(game, options):
+    options = options | {"dense_reward": 0.1}
+    singles, generator = [make(game, **options) for _ in range(4)], np.random.default_rng(0)
+    vector = gymnasium.make_vec(f"petri:{game.capitalize()}-v0", 4, **options)
+    native = PetriVecEnv(game, 4, **options)
+    seeds = native.seed(7)
+    observations, infos = vector.reset(seed=seeds)
+    assert np.array_equal(native.reset(), observations)
+    assert np.array_equal([env.reset(seed=seed)[0] for env, seed in zip(singles, seeds, strict=True)], observations)
+    assert is_masking_supported(native)
+    running = dict(enumerate(singles))
+    while running:
+        assert np.array_equal(get_action_masks(native), infos["action_mask"])
+        assert infos["action_mask"].any(1).all()
+        actions, before, kept = pick(infos["action_mask"], generator), observations, observations.copy()
+        observations, rewards, terminated, truncated, infos = vector.step(actions)
+        seen, paid, dones, notes = native.step(actions)
+        assert np.array_equal(before, kept)
+        assert np.array_equal(seen, observations)
+        assert np.array_equal(dones, terminated | truncated)
+        assert np.allclose(paid, rewards)
+        for index, env in list(running.items()):
+            observation, *outcome, info = env.step(actions[index])
+            assert outcome == [rewards[index], terminated[index], truncated[index]]
+            assert notes[index]["TimeLimit.truncated"] == truncated[index]
+            if dones[index]:
+                assert np.array_equal(observation, infos["final_obs"][index])
+                assert np.array_equal(observation, notes[index]["terminal_observation"])
+                assert info["score"] == infos["final_info"]["score"][index]
+                del running[index]
+            else:
+                assert np.array_equal(observation, observations[index])
+
+
+def test_a_random_seat_is_each_seat_in_turn():
+    infos = gymnasium.make_vec(IDS[0], 90, variant="small", players=3).reset(seed=0)[1]
+    assert np.bincount(infos["seat"]).min() > 15
+
+
+def test_an_illegal_action_loses_and_warns_once_or_raises():
+    env = make("fungal", seat=0)
+    illegal = int(env.reset(seed=0)[1]["action_mask"].argmin())
+    with pytest.warns(UserWarning, match="illegal action") as warned:
+        for _ in range(2):
+            env.reset(seed=0)
+            _, reward, terminated, _, info = env.step(illegal)
+    assert (len(warned), reward, terminated, info["illegal"]) == (1, -1, True, 1)
+    with pytest.raises(petri.OutOfOrderError):
+        env.step(illegal)
+
+    env = make("fungal", seat=0, illegal_action="raise")
+    env.reset(seed=0)
+    position = env.position()
+    with pytest.raises(petri.IllegalActionError):
+        env.step(illegal)
+    with pytest.raises(petri.InvalidInputError):
+        env.reset(options={"position": position | {"turn": 999}})
+    assert env.position() == position
+
+
+def test_a_seat_that_never_moves_is_refused():
+    with pytest.raises(petri.InvalidInputError, match="before the learner's first move"):
+        make("penicillin", paper_mm=(20, 20), seat=1).reset(seed=0)
+
+
+@pytest.mark.parametrize("options", [{"seat": 2}, {"seat": "first"}, {"opponent": "nobody"}, {"dense_reward": True}])
+def test_a_senseless_option_is_refused(options):
+    with pytest.raises(petri.InvalidInputError, match=r"seat|agent|dense_reward"):
+        make("fungal", **options)
+
+
+def test_a_copy_goes_on_alike():
+    env = make("fungal")
+    action = env.reset(seed=0)[1]["action_mask"].argmax()
+    copies = [copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
+    observation = env.step(action)[0]
+    assert all(np.array_equal(other.step(action)[0], observation) for other in copies)
+
+
+def test_masks_survive_subprocesses_under_spawn():
+    maker = functools.partial(gymnasium.make, IDS[1], variant="small")
+    expected = maker().reset(seed=3)[1]["action_mask"]
+    envs = gymnasium.vector.AsyncVectorEnv([maker], context="spawn")
+    assert np.array_equal(envs.reset(seed=3)[1]["action_mask"][0], expected)
+    envs.close()
+    native = SubprocVecEnv([maker], start_method="spawn")
+    native.seed(3)
+    native.reset()
+    assert np.array_equal(get_action_masks(native)[0], expected)
+    native.close()
+
+
+@pytest.mark.parametrize(("game", "options"), TABLES)
+def test_dense_rewards_sum_to_zero_and_add_up_to_the_final_margin(game, options):
+    batch = petri.make_batch(game, 1, seed=0, dense_reward=0.25, **options)
+    env = petri.make(game, dense_reward=0.25, **options)
+    batch.reset()
+    env.reset(seed=int(batch.seeds[0]))
+    collected = dict.fromkeys(env.agents, 0.0)
+    for agent in env.agent_iter():
+        _, reward, terminated, truncated, _ = env.last()
+        collected[agent] += reward
+        if terminated or truncated:
+            env.step(None)
+            continue
+        action = batch.sample("heuristic")
+        step = batch.step(action)
+        env.step(action[0])
+        assert step.rewards[0] == pytest.approx(list(env.rewards.values()))
+        assert sum(env.rewards.values()) == pytest.approx(0)
+    results, scores = (part[0] for part in env.game.results(env.states))
+    leads = [score - np.delete(scores, seat).mean() for seat, score in enumerate(scores)]
+    assert any(leads)
+    assert list(collected.values()) == pytest.approx(results + 0.25 * np.array(leads))
