@@ -33,6 +33,7 @@ def shrunk(line):
     smaller = {
         "train": BRIEF,
         "match": ["--games", "2"],
+        "export": ["--games", "2"],
         "tournament": ["games=2", "agents=[careful,heuristic]", "fewer_games={}"],
         "exploitability": ["--samples", "1"],
     }

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from petri.cli import bench, exploitability, listing, match, score, tournament
+from petri.cli import bench, exploitability, export, listing, match, score, tournament
 from petri.errors import PetriError
 from petri.registry import plugins
 
@@ -21,6 +21,7 @@ app.command("match")(match.match)
 app.command("tournament")(tournament.tournament)
 app.command("exploitability")(exploitability.exploitability)
 app.command("score")(score.score)
+app.command("export")(export.export)
 app.command("bench")(bench.bench)
 app.command("list")(listing.list_all)
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from petri.arena import MAX_GAMES, play_match
+from petri.arena import MAX_GAMES, Match, play_match
 from petri.cli.options import (
     RESULT_COLUMNS,
     AsJson,
@@ -19,27 +19,34 @@ from petri.cli.options import (
     print_table,
     result_cells,
 )
+from petri.game import Game
 from petri.loading import load_agent
 from petri.progress import progress_bar
 from petri.threads import cores
 
+Agents = Annotated[list[str], typer.Argument(help="One for each seat: a name, a run folder or a checkpoint.")]
+Games = Annotated[int, typer.Option(min=1, max=MAX_GAMES)]
+
+
+def play(game: Game, agents: list[str], games: int, seed: int, threads: int | None, trust: bool) -> Match:
+    players = [load_agent(name, seed, trust=trust) for name in agents]
+    with progress_bar(games, "games") as bar:
+        return play_match(game, players, games, seed, threads=threads or cores(), progress=bar.advance)
+
 
 def match(
     game: GameName,
-    agents: Annotated[list[str], typer.Argument(help="One for each seat: a name, a run folder or a checkpoint.")],
+    agents: Agents,
     variant: Variant = None,
     settings: Settings = None,
-    games: Annotated[int, typer.Option(min=1, max=MAX_GAMES)] = 200,
+    games: Games = 200,
     seed: Seed = 0,
     threads: Threads = None,
     trust: Trust = False,
     as_json: AsJson = False,
 ) -> None:
     """Play agents against each other, with rotating seats. A win scores 1 and a draw ½."""
-    chosen = chosen_game(game, variant, settings, len(agents))
-    players = [load_agent(name, seed, trust=trust) for name in agents]
-    with progress_bar(games, "games") as bar:
-        result = play_match(chosen, players, games, seed, threads=threads or cores(), progress=bar.advance)
+    result = play(chosen_game(game, variant, settings, len(agents)), agents, games, seed, threads, trust)
     summary = result.summary()
     if 2 * result.distinct_games < games:
         typer.echo(

@@ -1,0 +1,44 @@
+import json
+
+import numpy as np
+import pytest
+
+import petri
+from petri.arena import play_match
+from petri.registry import make_game
+from tests.commands import command
+
+
+@pytest.mark.parametrize(
+    ("name", "variant", "agents"),
+    [("fungal", "tiny", ["heuristic", "careful"]), ("penicillin", "small", ["heuristic", "careful", "random"])],
+)
+def test_the_rows_are_the_matchs_moves_and_each_seats_rewards_add_up(name, variant, agents, tmp_path):
+    out = tmp_path / "games.npz"
+    assert command("export", name, *agents, "--variant", variant, "--games", 6, "--out", out).status == 0
+    data = dict(np.load(out))
+    game = make_game(name, **json.loads(data["about"].item())["parameters"])
+    match, env = play_match(game, [petri.load_agent(agent) for agent in agents], 6, seed=0), petri.Env(game)
+    assert any(any(played.rewards) for played in match.games)
+    for number, played in enumerate(match.games):
+        env.reset(seed=played.seed)
+        rows = np.flatnonzero(data["game"] == number)
+        assert tuple(data["action"][rows]) == played.actions
+        for row in rows:
+            assert env.agent_selection == f"player_{data['seat'][row]}"
+            assert played.seats[data["agent"][row]] == data["seat"][row]
+            assert all(np.array_equal(data[key][row], seen) for key, seen in env.last()[0].items())
+            env.step(data["action"][row])
+        for seat, result in enumerate(played.rewards):
+            own = rows[data["seat"][rows] == seat]
+            assert data["next_row"][own].tolist() == [*own[1:], -1]
+            assert data["reward"][own].tolist() == [0] * (len(own) - 1) + [result]
+            assert set(data["result"][own]) == {result}
+            assert data["truncated"][own].sum() == env.truncations["player_0"]
+
+
+def test_a_file_is_never_overwritten(tmp_path):
+    (out := tmp_path / "games.npz").write_text("mine")
+    ran = command("export", "fungal", "careful", "careful", "--out", out)
+    assert (ran.status, out.read_text()) == (2, "mine")
+    assert "never overwritten" in ran.err
