@@ -39,10 +39,10 @@ def _spin(counts: Array, index: int, target: int, looks: int) -> None:
 
 
 @jit
-def _report_and_linger(counts: Array, done: int, looks: int) -> None:
+def _report_and_linger(counts: Array, done: int, looks: int, head_start: int) -> None:
     counts[_DONE] = done
     _spin(counts, _ASKED, done + 1, looks)
-    _spin(counts, _DONE, done + 1, min(looks, _HEAD_START))
+    _spin(counts, _DONE, done + 1, min(looks, head_start))
 
 
 class _Worker:
@@ -52,7 +52,7 @@ class _Worker:
         self._counts, self._asked, self._looks = np.zeros(16, np.int64), 0, 0
         self._spin, self._linger = bind(_spin), bind(_report_and_linger)
         self._spin(self._counts, 0, 0, 0)  # Compile both now: a fork must never find another thread compiling.
-        self._linger(self._counts, 0, 0)
+        self._linger(self._counts, 0, 0, 0)
         threading.Thread(target=self._serve, name="petri", daemon=True).start()
 
     def ask(self, work: Callable[..., Any], arguments: tuple[Any, ...], *, has_core: bool) -> None:
@@ -67,7 +67,7 @@ class _Worker:
     def _serve(self) -> None:
         for done in itertools.count(1):
             self._results.put(self._run(*self._jobs.get()))
-            self._linger(self._counts, done, self._looks)
+            self._linger(self._counts, done, self._looks, _HEAD_START)
 
     @staticmethod
     def _run(work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:

@@ -53,7 +53,7 @@ class Value(Model):
 
 
 class Search(Model):
-    simulations: Annotated[Count, Field(le=1024)] = 16
+    simulations: Annotated[Natural, Field(le=1024)] = 16
     considered: Annotated[Count, Field(ge=2, le=MAX_EDGES)] = 8
     scale: Positive = 0.3
 
@@ -117,6 +117,8 @@ class Config(Model):
     def _fits_together(self) -> Self:
         if self.num_envs * self.rollout_steps > 2**20:
             raise fault("rollout_steps", "num_envs times rollout_steps is past the limit of 1,048,576 steps a rollout")
+        if self.algorithm == "alphazero" and not self.search.simulations:
+            raise fault("search", "alphazero needs search.simulations of at least 1")
         if self.num_envs < len(self.league.setups):
             raise fault("num_envs", "num_envs must be at least the number of the league's setups")
         try:

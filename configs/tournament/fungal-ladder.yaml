@@ -1,6 +1,6 @@
 version: 1
 game: fungal
 variant: standard
-agents: [careful, random, heuristic, "mcts:25", "mcts:100", "mcts:400", "best+search:0", best]
+agents: [careful, random, heuristic, "mcts:25", "mcts:100", "mcts:400", best]
 games: 200
 seed: 0

@@ -1,6 +1,7 @@
 version: 1
 game: penicillin
 variant: standard
-agents: [careful, random, heuristic, "mcts:25", "mcts:100", "mcts:400", "best+search:0", best]
-games: 200
+agents: [careful, heuristic, "mcts:25", "mcts:400", "best+search:0", best]
+games: 100
+fewer_games: {"mcts:400": 20, best: 20}
 seed: 0

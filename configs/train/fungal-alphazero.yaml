@@ -2,7 +2,7 @@
 game: fungal
 variant: small
 algorithm: alphazero
-steps: 300_000
+steps: 200_000
 rollout_steps: 16
 epochs: 2
 minibatch: 256

@@ -11,6 +11,6 @@ gae_lambda: 0.7
 entropy: 0.04
 value_weight: 3
 value: {margin_weight: 0}
-search: {simulations: 32, considered: 4, scale: 0.3}
+search: {simulations: 0, considered: 4}
 league: {self_play: 0.8, opponents: [heuristic], past: 2, snapshot_every: 700_000}
 evaluation: {every: 1_000_000, games: 400, opponents: [heuristic]}

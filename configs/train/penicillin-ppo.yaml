@@ -10,7 +10,7 @@ entropy: 0.03
 value_weight: 8
 network: {width: 48}
 value: {margin_weight: 0.6, margin_scale: 12}
-search: {simulations: 16, considered: 4, scale: 1.0}
+search: {simulations: 32, considered: 4, scale: 1.0}
 league:
   self_play: 0.6
   opponents: [heuristic, "mcts:32"]

@@ -1,0 +1,54 @@
+version: 1
+game: penicillin
+variant: small
+parameters:
+  players: 2
+  paper_mm: [140.0, 140.0]
+  spot_mm: 19.05
+  pitch_mm: 10.0
+  starting_spots: 4
+  max_feelers: 5
+  allow_pass: false
+  random_setup: false
+algorithm: ppo
+steps: 990000
+seed: 0
+device: auto
+threads: 1
+start_from: null
+num_envs: 256
+rollout_steps: 32
+gamma: 0.997
+gae_lambda: 0.9
+epochs: 1
+minibatch: 512
+lr: 0.002
+final_lr_share: 0.05
+max_grad_norm: 1.0
+clip: 0.2
+entropy: 0.02
+final_entropy_share: 0.1
+value_weight: 4.0
+network:
+  name: auto
+  width: 48
+  depth: 2
+  observation: null
+  stack: 1
+  per_seat: false
+  central_critic: false
+  options: {}
+value: {margin_weight: 0.5, margin_scale: 8.0}
+search: {simulations: 32, considered: 8, scale: 0.3}
+league:
+  self_play: 0.6
+  opponents: [careful, heuristic]
+  past: 3
+  snapshot_every: 200000
+  focus: 1.0
+  setups:
+  - {}
+evaluation:
+  every: 100000
+  games: 200
+  opponents: [careful, heuristic]
