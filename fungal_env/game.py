@@ -1,7 +1,7 @@
 """Fungal Feud, as Petri sees it."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fungal_env import engine, features, notation, observation, players, position
 from fungal_env.chance import Deals
@@ -11,6 +11,9 @@ from petri.game import Game
 from petri.record import Array
 from petri.rules import RUNNING, Players, Rules
 from petri.view import View
+
+if TYPE_CHECKING:
+    from petri.drawing.artist import Artist
 
 _RULES: Rules[Board, State] = engine
 _PLAYERS: Players[Board, State] = players
@@ -38,6 +41,11 @@ class Fungal(Game):
 
     def enumerator(self) -> Deals:
         return Deals(self)
+
+    def artist(self) -> "Artist":
+        from fungal_env.drawing import FungalArtist
+
+        return FungalArtist(self, self.layout, self.bitboard)
 
     def parameters(self) -> dict[str, Any]:
         return self.layout.model_dump(mode="json")

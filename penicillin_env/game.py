@@ -1,6 +1,6 @@
 """Penicillin, as Petri sees it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from penicillin_env import engine, features, notation, observation, players, position
 from penicillin_env.params import PRESETS, Params
@@ -10,6 +10,9 @@ from petri.game import Game
 from petri.record import Array
 from petri.rules import Players, Rules
 from petri.schema import validate
+
+if TYPE_CHECKING:
+    from petri.drawing.artist import Artist
 
 _RULES: Rules[Board, State] = engine
 _PLAYERS: Players[Board, State] = players
@@ -30,6 +33,11 @@ class Penicillin(Game):
         self.state_dtype = state_dtype(self.params)
         self.views = observation.views(self.params)
         self.features = features.describe(self.params)
+
+    def artist(self) -> "Artist":
+        from penicillin_env.drawing import PenicillinArtist
+
+        return PenicillinArtist(self, self.params)
 
     def parameters(self) -> dict[str, Any]:
         return self.params.model_dump(mode="json")

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -18,6 +18,9 @@ from petri.record import Array
 from petri.registry import make_game
 from petri.rng import check_seed
 from petri.rules import FORFEITED, RUNNING, TRUNCATED
+
+if TYPE_CHECKING:
+    from petri.drawing.rendering import Renderer
 
 Observation = dict[str, Array]
 _ONLY_GAME = np.zeros(1, np.int64)
@@ -47,16 +50,19 @@ class Env(AECEnv[str, Observation, int | None]):
         illegal_action: "raise" raises ValueError and changes nothing. "lose" ends the game, with -1 for the
             offender and +1 shared among the others.
         dense_reward: what every step pays each seat for a point of change in its score margin.
-        render_mode: None, "ansi" (`render` returns text) or "human" (every step prints it).
+        render_mode: what `render` returns: "ansi" (text), "svg" or "rgb_array". With "human", every step shows the
+            picture in a window, or prints the text where there is no screen. Pictures show hidden cards too.
         **parameters: `variant`, and any of the game's parameters.
     """
 
-    RENDER_MODES = ("ansi", "human")
+    RENDER_MODES = ("ansi", "human", "rgb_array", "svg")
+    RENDER_FPS = 4
 
     states: Array
     """An array of the one state, for agents."""
     status: int | None
     """One of those in `petri.rules`, or None before the first reset."""
+    _renderer: "Renderer | None" = None
 
     def __init__(
         self,
@@ -73,6 +79,7 @@ class Env(AECEnv[str, Observation, int | None]):
         self.metadata: dict[str, Any] = {
             "name": f"{self.game.name}_v{self.game.version}",
             "render_modes": list(self.RENDER_MODES),
+            "render_fps": self.RENDER_FPS,
             "is_parallelizable": False,
         }
         self.render_mode = None if render_mode is None else choose("render_mode", render_mode, self.RENDER_MODES)
@@ -102,7 +109,7 @@ class Env(AECEnv[str, Observation, int | None]):
         self._scores = np.zeros(self.game.players, np.int64)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("_play", "_observe")}
+        return {key: value for key, value in vars(self).items() if key not in ("_play", "_observe", "_renderer")}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved)
@@ -241,16 +248,45 @@ class Env(AECEnv[str, Observation, int | None]):
         self._require_reset("position")
         return self.game.position(self.states)
 
-    def render(self) -> str | None:
+    def action_name(self, action: int) -> str:
+        """What an action means for the player to move."""
+        self._require_reset("action_name")
+        number = whole_action(action)
+        if not 0 <= number < self.game.num_actions:
+            raise self.game.refusal(self.states, number)
+        return self.game.action_name(number, int(self.states["player"][0]))
+
+    def action_number(self, name: str) -> int:
+        """The action of this name for the player to move, legal or not."""
+        self._require_reset("action_number")
+        return self.game.action_number(name, int(self.states["player"][0]))
+
+    def render(self) -> str | Array | None:
         if self.render_mode is None:
             gymnasium.logger.warn("render() does nothing without a render_mode")
             return None
         self._require_reset("render")
-        text = self.game.text(self.states)
         if self.render_mode == "ansi":
-            return text
-        print(text)
+            return self.game.text(self.states)
+        if self.render_mode == "svg":
+            return self._drawing().svg(self.states)
+        if self.render_mode == "rgb_array":
+            return self._drawing().pixels(self.states)
+        self._drawing().show(self.states, self.metadata["render_fps"])
         return None
 
+    def _drawing(self) -> "Renderer":
+        if self._renderer is None:
+            from petri.drawing.rendering import Renderer
+
+            self._renderer = Renderer(self.game)
+        return self._renderer
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows the picture, in any render mode."""
+        return None if self.status is None else self._drawing().svg(self.states)
+
     def close(self) -> None:
-        """Nothing is held open."""
+        """Close the window, if there is one."""
+        if self._renderer is not None:
+            self._renderer.close()

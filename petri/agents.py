@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from petri import unseen
 from petri.aec import Env, whole_action
 from petri.errors import InvalidInputError, OutOfOrderError
 from petri.game import Game
@@ -57,6 +58,10 @@ class Agent(ABC):
         """(len(which), actions): how likely `choose` is to take each action. None if the agent cannot say exactly."""
         return None
 
+    def values(self, game: Game, states: Array, which: Array, rngs: Array) -> Array | None:
+        """(len(which),): the reward that it expects for the player to move. None if the agent has no opinion."""
+        return None
+
     def choose_on_threads(self, game: Game, states: Array, which: Array, rngs: Array, threads: int) -> Array:
         """`choose`, with the games shared among threads if the agent allows it."""
         if threads == 1 or not self.thread_safe:
@@ -72,6 +77,14 @@ class Agent(ABC):
         inner = running_env(env)
         self.check(inner.game)
         return int(self.choose(inner.game, inner.states, _ONLY_GAME, self._rngs)[0])
+
+
+def static_values(game: Game, states: Array, which: Array, rngs: Array) -> Array:
+    """`Agent.values` by the game's own estimate, which search uses at its leaves."""
+    values = np.empty((len(which), game.players))
+    game.kernel(unseen.estimate, game.know_how)(game.boards, states[which], which, rngs, game.scratch(), values)
+    own: Array = values[np.arange(len(which)), states["player"][which]]
+    return own
 
 
 class CompiledAgent(Agent):
@@ -107,6 +120,9 @@ class CompiledAgent(Agent):
 
     def probabilities(self, game: Game, states: Array, which: Array) -> Array | None:
         return of_policy(self._policy, game, states, which)
+
+    def values(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        return static_values(game, states, which, rngs)
 
 
 class UserAgent(Agent):

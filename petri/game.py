@@ -1,9 +1,12 @@
 """A game with its parameters fixed: all that the front ends, agents and trainers know about it."""
 
+import difflib
 import functools
+import reprlib
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -14,6 +17,9 @@ from petri.features import Features
 from petri.jit import bind
 from petri.record import Array
 from petri.view import View
+
+if TYPE_CHECKING:
+    from petri.drawing.artist import Artist
 
 MAX_BATCH_BYTES = 8 * 2**30
 
@@ -61,7 +67,7 @@ class Game(ABC):
 
     @abstractmethod
     def action_name(self, action: int, seat: int) -> str:
-        """What an action means when this seat takes it."""
+        """What an action means when this seat takes it. No two of a seat's actions have the same name."""
 
     @abstractmethod
     def why_illegal(self, states: Array, action: int) -> str:
@@ -69,7 +75,7 @@ class Game(ABC):
 
     @abstractmethod
     def text(self, states: Array) -> str:
-        """The table, for a terminal."""
+        """The table, for a terminal, as the player to move sees it."""
 
     def full_view(self, view: View) -> View:
         """What `state()` shows, from seat 0, beside observations of this view. Games that hide things override it."""
@@ -78,6 +84,24 @@ class Game(ABC):
     def enumerator(self) -> Enumerator | None:
         """What lets exact exploitability walk the whole tree, if the game offers that."""
         return None
+
+    def artist(self) -> "Artist":
+        """What draws the game. The default shows its `text`. Import drawings in here, where no kernel sees them."""
+        from petri.drawing.artist import Artist
+
+        return Artist(self)
+
+    def action_number(self, name: str, seat: int) -> int:
+        """The inverse of `action_name`, in any letter case and spacing. Raises InvalidInputError."""
+        if not isinstance(name, str):
+            raise InvalidInputError(f"an action's name is text, not {reprlib.repr(name)}")
+        numbers = _action_numbers(self, seat)
+        number = numbers.get(name, numbers.get(_squeezed(name)))
+        if number is None:
+            nearest = difflib.get_close_matches(_squeezed(name)[:100], numbers, n=1, cutoff=0.5)
+            hint = f"; did you mean {self.action_name(numbers[nearest[0]], seat)!r}?" if nearest else ""
+            raise InvalidInputError(f"no action is named {reprlib.repr(name)}{hint}")
+        return number
 
     def view(self, name: str | None = None) -> View:
         return self.views[next(iter(self.views)) if name is None else choose("observation", name, self.views)]
@@ -138,3 +162,15 @@ class Game(ABC):
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # A game never changes.
+
+
+def _squeezed(name: str) -> str:
+    return "".join(name.lower().split())
+
+
+@functools.lru_cache(16)
+def _action_numbers(game: Game, seat: int) -> dict[str, int]:
+    """By name, and by squeezed name where that leaves no doubt."""
+    exact = {game.action_name(action, seat): action for action in range(game.num_actions)}
+    alike = Counter(map(_squeezed, exact))
+    return {_squeezed(name): action for name, action in exact.items() if alike[_squeezed(name)] == 1} | exact

@@ -68,5 +68,11 @@ class Parallel(ParallelEnv[str, Observation, int]):
     def position(self) -> dict[str, Any]:
         return self.aec.position()
 
-    def render(self) -> str | None:
+    def render(self) -> str | Array | None:
         return self.aec.render()
+
+    def _repr_svg_(self) -> str | None:
+        return self.aec._repr_svg_()
+
+    def close(self) -> None:
+        self.aec.close()

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from petri.aec import Env, whole_action
-from petri.errors import InvalidInputError
+from petri.errors import InvalidInputError, OutOfOrderError
 from petri.record import Array
 from petri.rng import check_seed, spawn
 from petri.solo import Solo, one_info
@@ -18,7 +18,7 @@ from petri.solo import Solo, one_info
 class SingleEnv(gymnasium.Env[Array, Any]):
     """The mask is in `info["action_mask"]`, and `action_masks()` gives it as bool."""
 
-    metadata = {"render_modes": list(Env.RENDER_MODES), "render_fps": 2}
+    metadata = {"render_modes": list(Env.RENDER_MODES), "render_fps": Env.RENDER_FPS}
 
     def __init__(self, game: str, render_mode: str | None = None, **options: Any) -> None:
         self._solo = Solo(game, 1, **options)
@@ -62,7 +62,17 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return self._solo.game.position(self._solo.states)
 
     def render(self) -> Any:
+        self._table.metadata["render_fps"] = self.metadata["render_fps"]
         return self.aec.render()
+
+    def _repr_svg_(self) -> str | None:
+        try:
+            return self.aec._repr_svg_()
+        except OutOfOrderError:
+            return None
+
+    def close(self) -> None:
+        self._table.close()
 
 
 class SingleVectorEnv(VectorEnv[Array, Array, Array]):

@@ -5,23 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from petri import unseen
 from petri.agents import Agent
 from petri.errors import InvalidInputError
 from petri.game import Game
-from petri.jit import jit
-from petri.kernels import AnyRules
 from petri.record import Array
 from petri.search.gumbel import Evaluation, Gumbel
 
 from .encoding import Encoder, History
 from .inputs import Inputs
 from .policy import Policy, sample
-
-
-@jit
-def _resample(rules: AnyRules, boards: Array, states: Array, which: Array, rngs: Array) -> None:
-    for row in range(len(states)):
-        rules.resample(boards[0], states[row], rngs[which[row]])
 
 
 class Mind:
@@ -36,6 +29,16 @@ class Mind:
         inputs = self.history.remember(self.encode(states, which), self.game, states, which)
         return inputs, self.policy.evaluate(inputs)
 
+    def without_peeking(
+        self, inputs: Inputs, judged: Evaluation, states: Array, which: Array, rngs: Array
+    ) -> Evaluation:
+        """What `look` judged, under a new deal if there is a critic: it sees everything, which no player may."""
+        if self.policy.critic is None:
+            return judged
+        dealt = states[which]
+        self.game.kernel(unseen.resample)(self.game.boards, dealt, which, rngs)
+        return self.policy.evaluate(dataclasses.replace(inputs, state=self.encode(dealt, np.arange(len(which))).state))
+
     def decide(
         self, states: Array, which: Array, rngs: Array, search: Gumbel | None, temperature: float = 1.0
     ) -> tuple[Inputs, Evaluation, Array]:
@@ -43,11 +46,7 @@ class Mind:
         inputs, judged = self.look(states, which)
         if search is None:
             return inputs, judged, sample(judged, which, rngs, temperature)
-        if self.policy.critic is not None:  # The critic sees everything, so it must not steer a move by the true deal.
-            dealt = states[which]
-            self.game.kernel(_resample)(self.game.boards, dealt, which, rngs)
-            unseen = self.encode(dealt, np.arange(len(which))).state
-            judged = self.policy.evaluate(dataclasses.replace(inputs, state=unseen))
+        judged = self.without_peeking(inputs, judged, states, which, rngs)
 
         def evaluate(leaves: Array, rows: Array) -> Evaluation:
             return self.policy.evaluate(self.history.recall(self.encode(leaves, rows), which[rows], inputs.seats[rows]))
@@ -116,6 +115,11 @@ class NetworkAgent(Agent):
             weights[np.arange(len(which)), judged.actions[tops[np.searchsorted(tops, judged.starts[:-1])]]] = 1
         probabilities: Array = weights / weights.sum(axis=1, keepdims=True)
         return probabilities
+
+    def values(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        """The network's own, without search."""
+        mind = self.mind(game)
+        return mind.without_peeking(*mind.look(states, which), states, which, rngs).values
 
 
 def differences(known: dict[str, Any], given: dict[str, Any]) -> str:

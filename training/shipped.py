@@ -44,3 +44,9 @@ class Best(Agent):
 
     def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
         return self._agent(game).choose(game, states, which, rngs)
+
+    def probabilities(self, game: Game, states: Array, which: Array) -> Array | None:
+        return self._agent(game).probabilities(game, states, which)
+
+    def values(self, game: Game, states: Array, which: Array, rngs: Array) -> Array | None:
+        return self._agent(game).values(game, states, which, rngs)

@@ -1,5 +1,7 @@
 """`petri match`."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,9 +21,11 @@ from petri.cli.options import (
     print_table,
     result_cells,
 )
+from petri.errors import InvalidInputError
 from petri.game import Game
 from petri.loading import load_agent
 from petri.progress import progress_bar
+from petri.replay import record_match
 from petri.threads import cores
 
 Agents = Annotated[list[str], typer.Argument(help="One for each seat: a name, a run folder or a checkpoint.")]
@@ -34,6 +38,15 @@ def play(game: Game, agents: list[str], games: int, seed: int, threads: int | No
         return play_match(game, players, games, seed, threads=threads or cores(), progress=bar.advance)
 
 
+def _check_folder(folder: Path) -> None:
+    """Before the games are played, which may take long."""
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InvalidInputError(f"cannot write replays to {folder}: {nearest} is not a folder that may be written to")
+    if any(folder.glob("game-*.json")):
+        raise InvalidInputError(f"{folder} already holds replays, which are never overwritten; choose another folder")
+
+
 def match(
     game: GameName,
     agents: Agents,
@@ -43,10 +56,16 @@ def match(
     seed: Seed = 0,
     threads: Threads = None,
     trust: Trust = False,
+    record: Annotated[Path | None, typer.Option(help="A folder to write each game to, as a replay.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Play agents against each other, with rotating seats. A win scores 1 and a draw ½."""
-    result = play(chosen_game(game, variant, settings, len(agents)), agents, games, seed, threads, trust)
+    chosen = chosen_game(game, variant, settings, len(agents))
+    if record is not None:
+        _check_folder(record)
+    result = play(chosen, agents, games, seed, threads, trust)
+    if record is not None:
+        record_match(chosen, result, record)
     summary = result.summary()
     if 2 * result.distinct_games < games:
         typer.echo(

@@ -1,0 +1,50 @@
+"""`petri play`."""
+
+from typing import Annotated
+
+import typer
+
+from petri.cli.options import GameName, Settings, Trust, Variant, chosen_game
+from petri.errors import require
+from petri.loading import load_agent
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. The default, 0, is any free port.")]
+Browser = Annotated[bool, typer.Option(help="Open the page, besides printing its address.")]
+Seats = Annotated[
+    list[str] | None,
+    typer.Argument(
+        help="`human` or an agent for each seat. If no seat is `human`, you take one before them. "
+        "The default is `human heuristic`.",
+        show_default=False,
+    ),
+]
+
+_OPPONENT = "heuristic"
+
+
+def play(
+    game: GameName,
+    seats: Seats = None,
+    variant: Variant = None,
+    settings: Settings = None,
+    adviser: Annotated[str | None, typer.Option(help="The agent behind hints. The default is the opponent.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Decides the deals. The default is a new one.")] = None,
+    trust: Trust = False,
+    port: Port = 0,
+    browser: Browser = True,
+) -> None:
+    """Play in the browser, against agents or other people at the same screen."""
+    require("petri play", "play", "flask")
+    from petri.web.play import play_app
+    from petri.web.server import serve
+    from petri.web.table import HUMAN, Table
+
+    names = [HUMAN if name.strip().lower() == HUMAN else name for name in seats or []]
+    if HUMAN not in names:
+        names.insert(0, HUMAN)
+    chosen = chosen_game(game, variant, settings, len(names) if len(names) > 1 else None)
+    if len(names) == 1:
+        names += [_OPPONENT] * (chosen.players - 1)
+    agents = [None if name == HUMAN else load_agent(name, seed, trust=trust) for name in names]
+    advising = adviser or next((name for name in names if name != HUMAN), _OPPONENT)
+    serve(play_app(Table(chosen, agents, load_agent(advising, 0, trust=trust), seed)), port, browser)

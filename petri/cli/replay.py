@@ -1,0 +1,48 @@
+"""`petri replay`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from petri.cli.play import Browser, Port
+from petri.errors import InvalidInputError, require
+from petri.replay import Replay
+from petri.storage import write_atomically
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="A replay, as `petri match --record` writes.", show_default=False)],
+    out: Annotated[Path | None, typer.Option(help="A .gif of the game, or an .svg of one moment.")] = None,
+    step: Annotated[
+        int | None, typer.Option(min=0, help="The moment, in actions taken. An SVG's default is the end.")
+    ] = None,
+    size: Annotated[int | None, typer.Option(min=100, max=1200, help="A GIF's longer side, in pixels.")] = None,
+    seconds: Annotated[float | None, typer.Option(min=1, max=600, help="How long a GIF takes to play.")] = None,
+    port: Port = 0,
+    browser: Browser = True,
+) -> None:
+    """Watch a recorded game in the browser, or draw it."""
+    from petri.drawing.film import moment, to_gif
+    from petri.drawing.svg import to_svg
+
+    kind = None if out is None else out.suffix.lower()
+    if kind not in (None, ".gif", ".svg"):
+        raise InvalidInputError(f"--out must end in .gif or .svg, which {out} does not")
+    if kind != ".gif" and (size, seconds) != (None, None):
+        raise InvalidInputError("--size and --seconds are for a GIF")
+    if kind == ".gif" and step is not None:
+        raise InvalidInputError("a GIF shows the whole game; --step is for an SVG or the viewer")
+    if seconds is not None and math.isnan(seconds):
+        raise InvalidInputError("--seconds must be a number")
+    game = Replay.load(file)
+    if out is not None:
+        write_atomically(out, to_gif(game, size, seconds) if kind == ".gif" else to_svg(moment(game, step)).encode())
+        typer.echo(f"Wrote {out}")
+        return
+    require("The viewer", "play", "flask")
+    from petri.web.server import serve
+    from petri.web.viewer import viewer_app
+
+    serve(viewer_app(game, step or 0), port, browser)

@@ -1,0 +1,1 @@
+"""The local pages of `petri play` and `petri replay`."""

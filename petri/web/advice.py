@@ -1,0 +1,48 @@
+"""What an agent would do in the mover's place, and what it makes of the position."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from petri import unseen
+from petri.agents import Agent
+from petri.checks import checked_actions
+from petri.game import Game
+from petri.record import Array
+from petri.rng import generators
+
+MAX_SAMPLES = 64
+SECONDS = 1.0
+"""No new round of samples begins after this long."""
+_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Advice:
+    probabilities: Array
+    """Of every action."""
+    samples: int | None
+    """How many of the agent's choices they were counted from, or None if the agent gave them itself."""
+    value: float | None
+
+
+def advise(agent: Agent, game: Game, states: Array) -> Advice:
+    """The agent is shown only new deals of what the mover cannot see, so even one that peeks gives nothing away."""
+
+    def deals(count: int, stream: int) -> tuple[Array, Array, Array]:
+        copies, which, rngs = np.repeat(states, count), np.arange(count), generators(0, count, stream)
+        copies["seed"] = 0
+        game.kernel(unseen.resample)(game.boards, copies, which, rngs)
+        return copies, which, rngs
+
+    values = agent.values(game, *deals(1, 0))
+    value = None if values is None else float(np.clip(values[0], -1, 1))
+    if (exact := agent.probabilities(game, *deals(1, 0)[:2])) is not None:
+        return Advice(exact[0], None, value)
+    counts, samples, deadline = np.zeros(game.num_actions), 0, time.monotonic() + SECONDS
+    while samples < MAX_SAMPLES and (samples == 0 or time.monotonic() < deadline):
+        copies, which, rngs = deals(min(max(1, samples), _AT_ONCE), 1 + samples)
+        np.add.at(counts, checked_actions(game, copies, agent.choose(game, copies, which, rngs), False), 1)
+        samples += len(which)
+    return Advice(counts / samples, samples, value)

@@ -1,0 +1,157 @@
+"""One game at a time between people and agents, and who may see what of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from petri.agents import Agent
+from petri.checks import play_checked
+from petri.drawing.artist import NOBODY
+from petri.errors import InvalidInputError, OutOfOrderError
+from petri.game import Game
+from petri.record import Array
+from petri.replay import Replay
+from petri.rng import SEED_BITS, check_seed, generators
+from petri.rules import RUNNING
+from petri.web.advice import Advice, advise
+
+HUMAN = "human"
+
+_ONLY_GAME = np.zeros(1, np.int64)
+
+
+class Table:
+    """A call that is refused raises a PetriError and changes nothing.
+
+    Args:
+        seats: an agent for each seat, or None for a person.
+        adviser: gives the hints. It must not be one of `seats`, since an agent may remember what it is asked.
+        seed: of the first game, and the source of the later ones'.
+    """
+
+    def __init__(self, game: Game, seats: Sequence[Agent | None], adviser: Agent, seed: int | None) -> None:
+        if len(seats) != game.players:
+            raise InvalidInputError(f"this game of {game.name} has {game.players} seats, but {len(seats)} are named")
+        for agent in (*filter(None, seats), adviser):
+            agent.check(game)
+        self.game, self.seats, self.adviser = game, list(seats), adviser
+        self.revision = 0
+        """Counts changes, so that a request can say which position it means."""
+        self._seed = check_seed(seed)
+        self._later_seeds = np.random.default_rng(seed)  # Without a seed, a saved replay does not tell the next deal.
+        self._begin([])
+
+    def _begin(self, moves: list[tuple[int, int]]) -> None:
+        self.moves = moves
+        """Each action so far, with the seat that took it."""
+        self.states = self.game.start([self._seed])
+        actions = np.array([action for action, _ in moves], np.int64)
+        self.game.play(self.states, np.zeros_like(actions), actions)
+        self._rngs = generators(self._seed, 1, stream=3 + len(moves))
+        self._holder = NOBODY
+        self._changed()
+
+    def _changed(self) -> None:
+        self.revision += 1
+        self._advice: Advice | None = None
+        if self.person_to_move and self._holder != self.mover:
+            self._holder = NOBODY
+
+    @property
+    def running(self) -> bool:
+        return bool(self.states["status"][0] == RUNNING)
+
+    @property
+    def mover(self) -> int:
+        return int(self.states["player"][0])
+
+    @property
+    def person_to_move(self) -> bool:
+        return self.running and self.seats[self.mover] is None
+
+    @property
+    def names(self) -> list[str]:
+        return [HUMAN if agent is None else agent.name for agent in self.seats]
+
+    @property
+    def viewer(self) -> int | None:
+        """The seat whose secrets the screen may show. It is NOBODY in a handover, and None if nothing is secret."""
+        if not (self.game.hidden and self.running):
+            return None
+        return self.seats.index(None) if self.seats.count(None) == 1 else self._holder
+
+    @property
+    def in_handover(self) -> bool:
+        return self.person_to_move and self.viewer == NOBODY
+
+    @property
+    def may_move(self) -> bool:
+        """Whether the person at the screen is to move."""
+        return self.person_to_move and not self.in_handover
+
+    @property
+    def can_undo(self) -> bool:
+        return any(self.seats[seat] is None for _, seat in self.moves)
+
+    def check_turn(self) -> None:
+        if not self.may_move:
+            raise OutOfOrderError("it is not your turn" if self.running else "the game is over")
+
+    def check_move(self, action: int) -> None:
+        self.check_turn()
+        if not 0 <= action < self.game.num_actions:
+            raise self.game.refusal(self.states, action)
+        if action not in self.game.legal_actions(self.states):
+            reason = self.game.why_illegal(self.states, action)
+            raise InvalidInputError(f"{self.game.action_name(action, self.mover)} is not allowed: {reason}")
+
+    def move(self, action: int) -> None:
+        """A person's."""
+        self.check_move(action)
+        self._play(np.array([action]), HUMAN)
+
+    def advance(self) -> None:
+        """Let the agent that is to move take one action."""
+        agent = self.seats[self.mover]
+        if agent is None or not self.running:
+            raise OutOfOrderError("no agent is to move")
+        self._play(np.asarray(agent.choose(self.game, self.states, _ONLY_GAME, self._rngs)), agent.name)
+
+    def _play(self, actions: Array, name: str) -> None:
+        states = self.states.copy()
+        play_checked(self.game, states, _ONLY_GAME, actions, name)
+        self.moves.append((int(actions[0]), self.mover))
+        self.states = states
+        self._changed()
+
+    def reveal(self) -> None:
+        """End a handover: the person to move now has the screen."""
+        if not self.in_handover:
+            raise OutOfOrderError("nobody is waiting for the screen")
+        self._holder = self.mover
+        self._changed()
+
+    def undo(self) -> None:
+        """Take back a person's last action, and all that followed it."""
+        if not self.can_undo:
+            raise OutOfOrderError("there is no move to take back")
+        last = max(index for index, (_, seat) in enumerate(self.moves) if self.seats[seat] is None)
+        self._begin(self.moves[:last])
+
+    def restart(self, rotate: bool) -> None:
+        """A new game. To `rotate` moves every player on by one seat."""
+        if rotate:
+            self.seats.insert(0, self.seats.pop())
+        self._seed = int(self._later_seeds.integers(2**SEED_BITS))
+        self._begin([])
+
+    def advice(self) -> Advice:
+        self.check_turn()
+        if self._advice is None:
+            self._advice = advise(self.adviser, self.game, self.states)
+        return self._advice
+
+    def replay(self) -> Replay:
+        if self.viewer is not None:
+            raise OutOfOrderError("the replay tells what is hidden, so it is offered when the game is over")
+        return Replay(self.game, self._seed, [action for action, _ in self.moves], players=self.names)
