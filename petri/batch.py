@@ -15,10 +15,13 @@ from petri.loading import load_agent
 from petri.record import Array
 from petri.registry import make_game
 from petri.rng import check_seed, generators, spawn
-from petri.threads import MAX_THREADS, run_slices
+from petri.shares import new_shares
+from petri.threads import MAX_THREADS, run_together
 
 _GAMES_PER_THREAD = 128
 """With fewer, handing work to another thread takes longer than doing it."""
+_RESERVE = 64
+"""Games that the calling thread steps last. Threads that end together meet at the GIL, where the loser sleeps long."""
 
 
 class Step(NamedTuple):
@@ -99,9 +102,11 @@ class Batch:
         self._last_views = np.zeros((self.num_envs, *self.view.shape), self.view.dtype)  # Untouched pages are free.
         self._reused = None if self._copy else self._new_buffers()
         self._step = self.game.kernel(kernels.step_games, self.view.write)
+        checks, steps = (new_shares(self.num_envs, self._threads, reserve) for reserve in (0, _RESERVE))
+        self._work = np.stack([checks, steps, np.zeros_like(steps)])
 
     def __getstate__(self) -> dict[str, Any]:
-        made = ("_all", "_agents", "_last_views", "_reused", "_step")
+        made = ("_all", "_agents", "_last_views", "_reused", "_step", "_work")
         return {key: value for key, value in vars(self).items() if key not in made}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
@@ -171,12 +176,17 @@ class Batch:
 
     def step(self, actions: Any) -> Step:
         """Take one action in each game. If any is refused, ValueError says why and no game changes."""
-        game = self.game
-        moves = checked_actions(game, self.states, actions, self._forfeit, self._threads)
-        before = margins(game.results(self.states)[1]) if self._dense else None
+        game, states = self.game, self.states
+        if type(actions) is np.ndarray and actions.dtype == np.int64 and actions.shape == states.shape:
+            moves = actions.copy()  # The kernel checks them, and nothing can change a copy after that.
+        else:
+            moves = checked_actions(game, states, actions, self._forfeit)
+        before = margins(game.results(states)[1]) if self._dense else None
         buffers, step = self._reused or self._new_buffers()
-        arguments = (game.boards, self._states, moves, self._forfeit, *buffers, not self._copy)
-        truncations = sum(run_slices(self._step, self.num_envs, self._threads, *arguments))
+        arguments = (game.boards, states, moves, self._forfeit, *buffers, not self._copy, self._work.copy())
+        truncations = sum(run_together(self._step, self._threads, *arguments))
+        if truncations < 0:
+            checked_actions(game, states, moves, self._forfeit)  # It raises, with the game and the rule.
         if before is not None:
             step.rewards[:] += self._dense * (margins(step.scores) - before)
         return step._replace(final_observation=self._last_views[step.truncated]) if truncations else step

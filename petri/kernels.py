@@ -10,9 +10,10 @@ import numpy as np
 
 from petri import rng
 from petri.jit import inline, jit
-from petri.memory import clear, prefetch
+from petri.memory import clear, fetch_add, peek, prefetch
 from petri.record import Array
 from petri.rules import FORFEITED, RUNNING, TERMINATED, TRUNCATED, BaseBoard, BaseState, Players, Rules
+from petri.shares import claim
 
 AnyRules: TypeAlias = Rules[Any, Any]
 AnyPlayers: TypeAlias = Players[Any, Any]
@@ -21,9 +22,10 @@ Observe: TypeAlias = Callable[[Any, Any, int, Array, bool], None]
 MOVER = -1
 """As a seat to observe from: whoever is to move."""
 REFUSED = -1
-"""What `play_one` returns for an illegal action."""
+"""What `play_one` and `step_games` return for an illegal action."""
 
 _HEAD_BYTES, _ALL_BYTES = 256, 2**30
+_CHECKED, _REFUSALS = range(2)
 
 
 @inline
@@ -143,6 +145,22 @@ def play_games(rules: AnyRules, boards: Array, states: Array, which: Array, acti
         _move(rules, boards[0], states[which[row]], actions[row], True)
 
 
+@inline
+def _all_allowed(
+    rules: AnyRules, boards: Array, states: Array, actions: Array, size: int, forfeit: bool, work: Array, thread: int
+) -> bool:
+    """Check some of the actions, and wait for the threads that are checking the rest."""
+    tally, checked, games = work[2, 0], 0, claim(work[0], thread)
+    while len(games):
+        if first_refused(rules, boards, states, actions, size, forfeit, games.start, games.stop) >= 0:
+            fetch_add(tally, _REFUSALS, 1)
+        checked, games = checked + len(games), claim(work[0], thread)
+    fetch_add(tally, _CHECKED, checked)
+    while peek(tally, _CHECKED) < len(states):
+        pass
+    return peek(tally, _REFUSALS) == 0
+
+
 @jit
 def step_games(
     rules: AnyRules,
@@ -159,36 +177,41 @@ def step_games(
     flags: Array,
     last_views: Array,
     reused: bool,
-    first: int,
-    stop: int,
+    work: Array,
+    thread: int,
 ) -> int:
-    """Step games `first` to `stop`, restart those that end, and observe. Return how many were truncated.
+    """Step this thread's share of the games, restart those that end, and observe.
 
-    The rows of `flags` are terminated, truncated and illegal. If `reused`, the views and masks are still those of
-    the last step, and are updated: most of their bytes never change, and writing them would take most of the time.
+    Return how many were truncated or, with no game changed by any thread, REFUSED. `work` holds the shares to check,
+    the shares to step, and zeros. The rows of `flags` are terminated, truncated and illegal. If `reused`, the views
+    and masks are still those of the last step, and are updated: most of their bytes never change, and writing them
+    would take most of the time.
     """
-    board = boards[0]
-    truncations = 0
-    for game in range(first, stop):
-        prefetch(states[min(game + 1, stop - 1)], _ALL_BYTES)
-        state = states[game]
-        if reused:
-            rules.mark_legal(board, state, masks[game], 0)
-        else:
-            clear(masks[game])
-        _move(rules, board, state, actions[game], forfeit)
-        for seat in range(board.players):
-            rewards[game, seat] = payoff(rules, board, state, seat)
-            scores[game, seat] = rules.score(board, state, seat)
-        flags[0, game] = state.status == TERMINATED or state.status == FORFEITED
-        flags[1, game] = state.status == TRUNCATED
-        flags[2, game] = state.status == FORFEITED
-        if state.status == TRUNCATED:
-            observe(board, state, state.player, last_views[game], False)
-            truncations += 1
-        if state.status != RUNNING:
-            start(rules, board, state, rng.next_seed(state.seed))
-        players[game] = state.player
-        observe(board, state, state.player, views[game], reused and state.steps > 0)
-        rules.mark_legal(board, state, masks[game], 1)
+    if not _all_allowed(rules, boards, states, actions, masks.shape[1], forfeit, work, thread):
+        return REFUSED
+    board, truncations, games = boards[0], 0, claim(work[1], thread)
+    while len(games):
+        for game in games:
+            prefetch(states[min(game + 1, len(states) - 1)], _ALL_BYTES)
+            state = states[game]
+            if reused:
+                rules.mark_legal(board, state, masks[game], 0)
+            else:
+                clear(masks[game])
+            _move(rules, board, state, actions[game], forfeit)
+            for seat in range(board.players):
+                rewards[game, seat] = payoff(rules, board, state, seat)
+                scores[game, seat] = rules.score(board, state, seat)
+            flags[0, game] = state.status == TERMINATED or state.status == FORFEITED
+            flags[1, game] = state.status == TRUNCATED
+            flags[2, game] = state.status == FORFEITED
+            if state.status == TRUNCATED:
+                observe(board, state, state.player, last_views[game], False)
+                truncations += 1
+            if state.status != RUNNING:
+                start(rules, board, state, rng.next_seed(state.seed))
+            players[game] = state.player
+            observe(board, state, state.player, views[game], reused and state.steps > 0)
+            rules.mark_legal(board, state, masks[game], 1)
+        games = claim(work[1], thread)
     return truncations

@@ -97,6 +97,17 @@ def _peek(typing: Any, counts: Any, index: Any) -> Any:
     return types.int64(counts, types.intp), emit
 
 
+@intrinsic
+def _fetch_add(typing: Any, counts: Any, index: Any, amount: Any) -> Any:
+    def emit(context: Any, builder: Any, typed: Any, args: Any) -> Any:
+        start = context.make_array(counts)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", builder.gep(start, [args[1]]), args[2], "acq_rel")
+
+    return types.int64(counts, types.intp, types.int64), emit
+
+
+fetch_add = cast(Callable[[Array, int, int], int], _fetch_add)
+"""Add to an int64 that other threads add to as well, and return what it was."""
 peek = cast(Callable[[Array, int], int], _peek)
 """Read an int64 that another thread may be writing."""
 as_table = cast(Callable[[Array], Array], _as_table)
@@ -110,20 +121,20 @@ prefetch = cast(Callable[[Any, int], None], _prefetch)
 
 
 @intrinsic
-def _stamp(typing: Any, table: Any, rows: Any) -> Any:
-    """Store a table's first 64 bytes, held in registers, at the start of each of its first `rows` rows."""
+def _copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, size: Any) -> Any:
+    """Copy a constant number of bytes between offsets of two arrays, through registers."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
 
     def emit(context: Any, builder: Any, typed: Any, args: Any) -> None:
-        start, _ = _block(context, builder, table, args[0])
-        stride = builder.extract_value(context.make_array(table)(context, builder, args[0]).strides, 0)
-        vector = ir.VectorType(ir.IntType(64), 8).as_pointer()
-        stamp = builder.load(builder.bitcast(start, vector), align=1)
-        with cgutils.for_range(builder, args[1], start=cgutils.intp_t(1)) as loop:
-            builder.store(
-                stamp, builder.bitcast(builder.gep(start, [builder.mul(loop.index, stride)]), vector), align=1
-            )
+        vector = ir.VectorType(ir.IntType(8), size.literal_value).as_pointer()
+        there, here = (
+            builder.bitcast(builder.gep(_block(context, builder, given, array)[0], [offset]), vector)
+            for given, array, offset in ((target, *args[:2]), (source, *args[2:4]))
+        )
+        builder.store(builder.load(here, align=1), there, align=1)
 
-    return types.void(table, types.intp), emit
+    return types.void(target, types.intp, source, types.intp, size), emit
 
 
 def stack_array(dtype: Any, length: int) -> Callable[[], Array]:
@@ -147,15 +158,27 @@ def stack_array(dtype: Any, length: int) -> Callable[[], Array]:
     return cast(Callable[[], Array], intrinsic(allocate))
 
 
+_pattern = stack_array(np.int8, 256)
+
+
 @inline
 def repeat_first(table: Array) -> None:
     """Copy the first row of an int8 table to every other row.
 
-    A row of the usual size is stamped with two wide stores. What they spill past its end, the next row overwrites.
+    A store that straddles two cache lines costs double, and rows lie anywhere. So rows of the usual size are cut,
+    two aligned lines at a time, from a short run of copies.
     """
-    stamped = 1
-    if len(table) > 1 and 32 <= table.shape[1] <= 64:
-        stamped = len(table) - 1
-        _stamp(table, stamped)
-    for row in range(stamped, len(table)):
-        overwrite(table[row], table[0])
+    width, size = table.shape[1], table.size
+    if not 32 <= width <= 64 or size < 192:
+        for row in range(1, len(table)):
+            overwrite(table[row], table[0])
+        return
+    pattern = _pattern()
+    for start in range(0, width + 128, width):
+        _copy_bytes(pattern, start, table, 0, 64)
+    first = -np.int64(table.ctypes.data) & 31
+    phase, advance = first, 128 % width
+    for start in range(first, size - 127, 128):
+        _copy_bytes(table, start, pattern, phase, 128)
+        phase += advance - width * (phase + advance >= width)
+    _copy_bytes(table, size - 128, pattern, width - advance, 128)

@@ -101,13 +101,18 @@ def run_slices(work: Callable[..., R], count: int, threads: int, *arguments: Any
     """Call `work(*arguments, first, stop)` on `threads` even slices of `range(count)`, the first on this thread."""
     if threads <= 1:
         return [work(*arguments, 0, count)]
+    return run_together(lambda at: work(*arguments, count * at // threads, count * (at + 1) // threads), threads)
+
+
+def run_together(work: Callable[..., R], threads: int, *arguments: Any) -> list[R]:
+    """Call `work(*arguments, thread)` on each of `threads` threads, of which this one is number 0."""
+    if threads <= 1:
+        return [work(*arguments, 0)]
     workers = [_hire() for _ in range(1, threads)]
     for index, worker in enumerate(workers, 1):
-        worker.ask(
-            work, (*arguments, count * index // threads, count * (index + 1) // threads), has_core=threads <= _CORES
-        )
+        worker.ask(work, (*arguments, index), has_core=threads <= _CORES)
     try:
-        first = work(*arguments, 0, count // threads)
+        first = work(*arguments, 0)
     finally:  # Never return, even by an exception, while another thread still writes.
         rest = [worker.result() for worker in workers]
         _idle.extend(reversed(workers))

@@ -1,7 +1,9 @@
 """The rows of the benchmark: which workloads there are, and at which batch size each runs best."""
 
+import contextlib
 import functools
 import multiprocessing
+import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -47,22 +49,23 @@ def _row(group: str, library: str, name: str, workload: Workload, games: int = 1
 
 
 def _best_size(make: Callable[[int], Workload], sizes: Sequence[int], seconds: float) -> tuple[Workload, int]:
-    """Try sizes in ascending order, until one is clearly worse or takes seconds to step."""
-    tried: list[tuple[float, int, Workload]] = []
+    """Time sizes in turns, since a slow spell would else pick the size. Go up until one takes long to step."""
+    tried: dict[int, Workload] = {}
     for size in sizes:
-        workload = make(size)
-        tried.append((max(rate(workload, seconds / 2) for _ in range(2)), size, workload))
-        if tried[-1][0] < 0.7 * max(tried)[0] or size > tried[-1][0] / 40:
+        tried[size] = make(size)
+        if size > rate(tried[size], seconds / 4) / 40:
             break
-    _, size, workload = max(tried)
-    return workload, size
+    rounds = [{size: rate(workload, seconds / 3) for size, workload in tried.items()} for _ in range(5)]
+    best = max(tried, key=lambda size: statistics.median(rates[size] for rates in rounds))
+    return tried[best], best
 
 
 def _serve(pipe: Any, name: str, view: str, size: int, seed: int) -> None:
     workload = workloads.petri_batch(make_game(name), view, size, 1, False, seed)
     pipe.send(None)
-    while (seconds := pipe.recv()) is not None:
-        pipe.send(rate(workload, seconds))
+    with contextlib.suppress(EOFError, KeyboardInterrupt):  # Either means that the benchmark is over.
+        while True:
+            pipe.send(rate(workload, pipe.recv()))
 
 
 class _Processes:

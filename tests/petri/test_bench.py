@@ -1,6 +1,7 @@
 """The benchmark's bookkeeping. Nothing here depends on how fast anything is."""
 
 import json
+import multiprocessing
 
 import numpy as np
 import pytest
@@ -61,6 +62,22 @@ def test_petris_workloads_report_the_steps_and_bytes_that_they_make(name, monkey
         for other in (workloads.petri_aec(game, view), workloads.zeroing(game, view, 32)):
             assert other.play() > 0
             assert other.bytes_per_step == batch.bytes_per_step
+
+
+def test_one_slow_spell_does_not_pick_the_size(monkeypatch):
+    rates = {1: iter([1e6] * 6), 2: iter([2e6, 1, 1, 2e6, 2e6, 2e6])}
+    monkeypatch.setattr(rows, "rate", lambda workload, seconds: next(rates[workload]))
+    assert rows._best_size(lambda size: size, (1, 2), 1) == (2, 2)
+
+
+def test_a_timed_process_ends_quietly_with_the_benchmark():
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=rows._serve, args=(theirs, "fungal", "planes", 4, 0))
+    process.start()
+    ours.recv()
+    ours.close()
+    process.join()
+    assert process.exitcode == 0
 
 
 @pytest.mark.parametrize("name", game_names())

@@ -19,9 +19,10 @@ def clear_and_overwrite(table, source):
     overwrite(table[2], source)
 
 
-def test_the_first_row_is_repeated_at_any_width():
-    for (rows, cols), width in itertools.product([(1, 1), (1, 2), (3, 1), (6, 7)], range(1, 140)):
-        memory = np.random.default_rng(width).integers(-128, 128, 128 + rows * cols * width, np.int8)
+def test_the_first_row_is_repeated_at_any_width_and_alignment():
+    shapes = [(1, 1), (1, 2), (3, 1), (2, 3), (6, 7)]
+    for (rows, cols), width, shift in itertools.product(shapes, range(1, 140), range(32)):
+        memory = np.random.default_rng(width).integers(-128, 128, shift + 128 + rows * cols * width, np.int8)[shift:]
         expected = memory.copy()
         expected[64:-64] = np.tile(memory[64 : 64 + width], rows * cols)
         bind(repeat)(memory[64:-64].reshape(rows, cols, width))
