@@ -9,7 +9,7 @@ from petri.errors import InvalidInputError, unknown
 from petri.files import Source, read_yaml
 from petri.schema import fold_keys
 
-Kind = Literal["train", "tournament"]
+Kind = Literal["train", "sweep", "tournament"]
 
 
 def ready_configs(kind: Kind) -> dict[str, Path]:

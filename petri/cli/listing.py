@@ -14,6 +14,7 @@ def list_all(as_json: AsJson = False) -> None:
     others = {
         "agents": list(BUILT_IN),
         "configs": list(ready_configs("train")),
+        "sweeps": list(ready_configs("sweep")),
         "tournaments": list(ready_configs("tournament")),
     }
     if as_json:

@@ -23,6 +23,7 @@ def tournament(
     out: Annotated[Path | None, typer.Option(help="A new or empty folder. The default is under runs/.")] = None,
     resume: Annotated[Path | None, typer.Option(help="Play the pairings that this folder still lacks.")] = None,
     workers: Annotated[int | None, typer.Option(min=1, max=MAX_THREADS, help="The default is all cores.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play on the Ray cluster at HOST:PORT.")] = None,
     trust: Annotated[bool, typer.Option("--trust", help="Let a folder or checkpoint import code it names.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -43,12 +44,13 @@ def tournament(
     try:
         with contextlib.redirect_stdout(sys.stderr):  # A user's agent may print.
             if resume is None and loaded is not None:
-                summary = run_tournament(loaded, folder, workers=workers, trust=trust)
+                summary = run_tournament(loaded, folder, workers=workers, ray=ray, trust=trust)
             else:
-                summary = resume_tournament(folder, workers=workers, trust=trust)
+                summary = resume_tournament(folder, workers=workers, ray=ray, trust=trust)
     except KeyboardInterrupt:
         if (folder / CONFIG).exists():
-            typer.echo(f"Stopped. To go on: petri tournament --resume {shlex.quote(str(folder))}", err=True)
+            again = ["--resume", str(folder), *(["--ray", ray] if ray else [])]
+            typer.echo(f"Stopped. To go on: petri tournament {shlex.join(again)}", err=True)
         raise typer.Exit(130) from None
     for pairing in summary["pairings"]:
         if 2 * pairing["distinct_games"] < pairing["games"]:

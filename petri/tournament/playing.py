@@ -1,19 +1,15 @@
-"""Play a tournament's pairings on all cores. No result depends on how the work is shared."""
+"""Play a tournament's pairings. No result depends on where they are played, or on how the work is shared."""
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
-from collections.abc import Generator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
-from multiprocessing.connection import Connection, wait
+import functools
+from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from petri.arena import play_match
-from petri.errors import PetriError
+from petri.cluster import agent_path, checkpoint_file
+from petri.jobs import Job
 from petri.loading import load_agent
 from petri.record import Array
 from petri.tournament.config import Pairing, Tournament
@@ -26,10 +22,15 @@ class Result(NamedTuple):
     distinct_games: int
 
 
-def play_pairing(config: Tournament, pairing: Pairing, trust: bool, threads: int) -> Result:
-    """The agents are loaded afresh, so that nothing carries over from whichever pairing came before."""
+def play_pairing(
+    config: Tournament, pairing: Pairing, trust: bool, threads: int, moved: Mapping[str, str] | None = None
+) -> Result:
+    """The agents are loaded afresh, so that nothing carries over from whichever pairing came before.
+
+    `moved` gives the name to load for each agent whose checkpoint lies elsewhere than the config says.
+    """
     game, seeds = config.make_game(), config.seeds(pairing)
-    agents = [load_agent(name, config.seed, trust=trust) for name in config.names(pairing)]
+    agents = [load_agent((moved or {}).get(name, name), config.seed, trust=trust) for name in config.names(pairing)]
     rewards, distinct = [], set()
     for direction in (1,) if game.players == 2 else (1, -1):
         games = play_match(game, agents[::direction], seeds * game.players, config.seed, threads=threads).games
@@ -39,38 +40,20 @@ def play_pairing(config: Tournament, pairing: Pairing, trust: bool, threads: int
     return Result(pairing, np.concatenate(rewards, axis=1), len(distinct))
 
 
-def play_in_processes(
-    config: Tournament, pairings: Sequence[Pairing], trust: bool, workers: int
-) -> Generator[Result, None, None]:
-    """Yield each result as it comes. Closing the iterator ends the processes at once."""
-    if not pairings:
-        return
-    context, processes = multiprocessing.get_context("spawn"), min(workers, len(pairings))
-    lifeline, held = context.Pipe(duplex=False)
-    with lifeline, held, ProcessPoolExecutor(processes, context, _begin_work, (lifeline,)) as pool:
-        try:
-            jobs = [pool.submit(play_pairing, config, pairing, trust, workers // processes) for pairing in pairings]
-            for job in as_completed(jobs):
-                yield job.result()
-        except BrokenExecutor:
-            raise PetriError(
-                "a worker process died: an agent crashed it, memory ran out, or a script started the tournament "
-                'outside `if __name__ == "__main__":`. The finished pairings are saved'
-            ) from None
-        except BaseException:
-            held.close()
-            raise
+def title(config: Tournament, pairing: Pairing) -> str:
+    return " against ".join(config.names(pairing))
 
 
-def _begin_work(lifeline: Connection) -> None:
-    """Set up a worker process. It ends when the other end of `lifeline` closes, as it does if the parent is killed."""
+def local_job(config: Tournament, pairing: Pairing, trust: bool, threads: int) -> Job:
+    return Job(title(config, pairing), functools.partial(play_pairing, config, pairing, trust, threads), threads)
 
-    def watch() -> None:
-        wait([lifeline])
-        os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sys.stdout = sys.stderr
-    # One thread for a network's sums, whose rounding could otherwise depend on the number of cores.
-    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+def cluster_job(config: Tournament, pairing: Pairing, trust: bool) -> Job:
+    """It takes its agents' checkpoints along."""
+    files: dict[str, Path] = {}
+    moved = {}
+    for index, name in zip(pairing, config.names(pairing), strict=True):
+        if (path := agent_path(name)) is not None:
+            copy = f"agent{index}.safetensors"
+            files[copy], moved[name] = checkpoint_file(path), copy + name.removeprefix(path)
+    return Job(title(config, pairing), functools.partial(play_pairing, config, pairing, trust, 1, moved), files=files)

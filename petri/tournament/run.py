@@ -6,51 +6,54 @@ import json
 from pathlib import Path
 from typing import Any
 
-from petri.checks import check_count
-from petri.errors import InvalidInputError, require
+from petri.cluster import hire
+from petri.errors import InvalidInputError, PetriError, require
+from petri.jobs import Failure, Processes, Workers, run_jobs
 from petri.loading import load_agent, runs_code
 from petri.progress import progress_bar
 from petri.storage import claim_folder, write_atomically, write_yaml
-from petri.threads import MAX_THREADS, cores
 from petri.tournament.config import Pairing, Tournament
 from petri.tournament.folder import CONFIG, read_result, read_tournament, write_result
-from petri.tournament.playing import play_in_processes, play_pairing
+from petri.tournament.playing import Result, cluster_job, local_job, play_pairing, title
 
 
 def run_tournament(
-    config: Tournament, out: str | Path, *, workers: int | None = None, trust: bool = False, quiet: bool = False
+    config: Tournament,
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    ray: str | None = None,
+    trust: bool = False,
+    quiet: bool = False,
 ) -> dict[str, Any]:
     """Play every pairing, write the results to a new or empty folder, and return what `ratings.json` holds.
 
-    `workers` is how many cores to use, all by default. The results do not depend on it.
+    `workers` is how many cores to use, all by default, and `ray` the address of a Ray cluster to play on.
+    The results depend on neither.
     """
-    config, folder, workers = config.resolved(), Path(out), _check_workers(workers)
+    config, folder = config.resolved(), Path(out)
     pairings = config.pairings()
     threaded = _check_agents(config, pairings, trust)
-    with claim_folder(folder, new=True):
+    with hire(workers, ray) as hired, claim_folder(folder, new=True):
         write_yaml(folder / CONFIG, config.model_dump(mode="json"))
-        _play(config, folder, pairings, threaded, workers, trust, quiet)
+        _play(config, folder, pairings, threaded, hired, trust, quiet)
         return _report(config, folder)
 
 
 def resume_tournament(
-    folder: str | Path, *, workers: int | None = None, trust: bool = False, quiet: bool = False
+    folder: str | Path, *, workers: int | None = None, ray: str | None = None, trust: bool = False, quiet: bool = False
 ) -> dict[str, Any]:
     """Play the pairings that a folder lacks, and finish as `run_tournament` does."""
-    folder, workers = Path(folder), _check_workers(workers)
+    folder = Path(folder)
     config = read_tournament(folder)
     if not trust and (code := next(filter(runs_code, config.agents), None)):
         raise InvalidInputError(
             f"{folder} needs the agent {code}, and importing it runs code. If you trust it, pass --trust (trust=True)"
         )
-    with claim_folder(folder, new=False):
+    with hire(workers, ray) as hired, claim_folder(folder, new=False):
         pairings = [pairing for pairing in config.pairings() if read_result(folder, config, pairing) is None]
-        _play(config, folder, pairings, _check_agents(config, pairings, trust), workers, trust, quiet)
+        _play(config, folder, pairings, _check_agents(config, pairings, trust), hired, trust, quiet)
         return _report(config, folder)
-
-
-def _check_workers(workers: int | None) -> int:
-    return cores() if workers is None else check_count("workers", workers, 1, MAX_THREADS)
 
 
 def _check_agents(config: Tournament, pairings: list[Pairing], trust: bool) -> set[int]:
@@ -70,17 +73,40 @@ def _play(
     folder: Path,
     pairings: list[Pairing],
     threaded: set[int],
-    workers: int,
+    workers: Workers,
     trust: bool,
     quiet: bool,
 ) -> None:
-    here = (play_pairing(config, pairing, trust, workers) for pairing in pairings if threaded.issuperset(pairing))
-    apart = play_in_processes(config, [one for one in pairings if not threaded.issuperset(one)], trust, workers)
-    with contextlib.closing(apart), progress_bar(len(pairings), "pairings", not quiet) as bar:
-        for done, result in enumerate(itertools.chain(here, apart), 1):
+    if isinstance(workers, Processes):
+        cores = int(workers.cores)
+        here = [pairing for pairing in pairings if threaded.issuperset(pairing)]
+        apart = [pairing for pairing in pairings if not threaded.issuperset(pairing)]
+        jobs = [local_job(config, pairing, trust, max(1, cores // len(apart))) for pairing in apart]
+    else:
+        cores, here, jobs = 1, [], [cluster_job(config, pairing, trust) for pairing in pairings]
+    done, failures = itertools.count(1), []
+    with progress_bar(len(pairings), "pairings", not quiet) as bar:
+
+        def keep(result: Result) -> None:
             write_result(folder, config, result)
-            bar.say(f"{done}/{len(pairings)}: {' against '.join(config.names(result.pairing))}")
+            bar.say(f"{next(done)}/{len(pairings)}: {title(config, result.pairing)}")
             bar.advance()
+
+        for pairing in here:
+            keep(play_pairing(config, pairing, trust, cores))
+        with contextlib.closing(run_jobs(jobs, workers, bar.say)) as outcomes:
+            for index, outcome in outcomes:
+                if isinstance(outcome, Failure):
+                    failures.append(f"{jobs[index].name}: {outcome.cause}")
+                    bar.say(f"{next(done)}/{len(pairings)}: {jobs[index].name} failed: {outcome.headline}")
+                    bar.advance()
+                else:
+                    keep(outcome)
+    if failures:
+        raise PetriError(
+            f"{len(failures)} of {len(pairings)} pairings failed, and the others are saved in {folder} for --resume. "
+            f"The first was {failures[0]}"
+        )
 
 
 def _report(config: Tournament, folder: Path) -> dict[str, Any]:

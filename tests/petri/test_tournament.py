@@ -1,5 +1,6 @@
 """Tournaments from config to folder."""
 
+import contextlib
 import json
 import shutil
 import subprocess
@@ -8,15 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from petri import InvalidInputError, load_agent
+import fungal_env
+from petri import InvalidInputError, jobs, load_agent
 from petri.arena import play_match
 from petri.cli import main
 from petri.configs import ready_configs
 from petri.registry import make_game
 from petri.tournament import run as running
 from petri.tournament.config import Tournament, load_tournament
+from petri.tournament.folder import read_tournament
 from petri.tournament.playing import play_pairing
+from petri.tournament.report import summarise
 from petri.tournament.run import resume_tournament, run_tournament
+from petri_training.shipped import FOLDER
+from tests.clusters import local_ray, mortal_agent
 
 CONFIG = "game: fungal\nvariant: small\nagents: [random, careful, heuristic]\ngames: 20\nseed: 3\n"
 OWN_AGENTS = """
@@ -45,6 +51,7 @@ class Cheating:
 def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "mortal", raising=False)
     Path("cup.yaml").write_text(CONFIG)
     Path("own_contestants.py").write_text(OWN_AGENTS)
 
@@ -126,11 +133,39 @@ def test_worker_processes_change_no_result_and_resuming_their_code_needs_trust(c
 @pytest.mark.parametrize(
     ("agent", "cause"), [("Crashing", "a worker process died"), ("Cheating", "cannot play action")]
 )
-def test_a_failing_agent_loses_no_finished_pairing(command, agent, cause):
+def test_a_failing_agent_loses_no_finished_pairing(command, monkeypatch, agent, cause):
+    monkeypatch.setattr(jobs, "ATTEMPTS", 1)  # Each try starts a process; test_jobs.py counts them.
     status, _, err = command(f"cup.yaml agents=[own_contestants:{agent},careful,random] --out out --workers 1")
     assert status == 2
     assert cause in err
     assert [path.name for path in Path("out/pairings").iterdir()] == ["1-2.json"]
+
+
+@pytest.mark.parametrize("on_ray", [False, pytest.param(True, marks=pytest.mark.heavy)])
+def test_a_pairing_whose_worker_is_killed_is_played_again(command, tmp_path, on_ray):
+    line = f"cup.yaml agents=[careful,random,{mortal_agent(tmp_path, tmp_path / 'died', 5)}] games=4 --workers 1 --json"
+    with local_ray() if on_ray else contextlib.nullcontext() as addresses:
+        status, out, err = command(f"{line} --out out" + (f" --ray {addresses[0]}" if on_ray else ""))
+    assert (status, err.count("trying again")) == (0, 1)
+    config = read_tournament(Path("out"))
+    unbroken = [play_pairing(config, pairing, False, 1) for pairing in config.pairings()]
+    assert json.loads(out) == summarise(config, unbroken) | {"folder": "out"}
+
+
+@pytest.mark.heavy
+def test_ray_gives_the_same_ratings_with_checkpoints_and_a_layout_file_and_resumes(command, tmp_path):
+    Path("run/checkpoints").mkdir(parents=True)
+    shutil.copy(FOLDER / "fungal-small.safetensors", "run/checkpoints/best.safetensors")
+    shutil.copy(Path(fungal_env.__file__).parent / "layouts" / "small.yaml", "board.yaml")
+    line = f"cup.yaml variant=board.yaml agents=[careful,run+search:2,{tmp_path}/run/checkpoints/best.safetensors]"
+    here = json.loads(command(f"{line} --workers 1 --out out --json")[1])
+    before = contents("out")
+    for lost in ("0-1", "1-2"):
+        Path(f"out/pairings/{lost}.json").unlink()
+    with local_ray() as (_, address):
+        _, out, err = command(f"--resume out --ray {address} --workers 1 --json")
+    assert (json.loads(out), err.count("against")) == (here, 2)
+    assert contents("out") == before
 
 
 def test_three_seats_are_played_in_every_order():
@@ -211,11 +246,11 @@ def test_an_agent_added_to_a_folder_plays_only_its_own_pairings(command, finishe
     assert [line.endswith("against mcts:2") for line in err.splitlines() if "against" in line] == [True] * 3
 
 
-@pytest.mark.parametrize("game", ["fungal", "penicillin"])
-def test_the_ladders_are_ready(game):
+@pytest.mark.parametrize(("game", "pairings", "seeds"), [("fungal", 21, 100), ("penicillin", 15, 50)])
+def test_the_ladders_are_ready(game, pairings, seeds):
     config = load_tournament(f"{game}-ladder")
     assert f"{game}-ladder" in ready_configs("tournament")
-    assert (config.game, len(config.pairings()), config.seeds((0, 1))) == (game, 28, 100)
+    assert (config.game, len(config.pairings()), config.seeds((0, 1))) == (game, pairings, seeds)
 
 
 def test_the_command_starts_without_the_plotting_libraries():

@@ -1,0 +1,145 @@
+"""Run independent jobs side by side. A job that fails spoils no other, and one that loses its worker is run again."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from dataclasses import dataclass, field
+from multiprocessing import connection
+from pathlib import Path
+from typing import Any, Protocol
+
+from petri.errors import PetriError
+
+ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    work: Callable[..., Any]
+    """It must pickle, as must its result. It is called with the job's folder, if it has one."""
+    cores: int = 1
+    gpus: int = 0
+    folder: Path | None = None
+    """Where it keeps its work. A cluster's worker gets a copy, which comes back whether or not the job fails."""
+    files: Mapping[str, Path] = field(default_factory=dict)
+    """What a cluster's worker must find in its working directory: a file of this machine for each relative path."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+    lost: bool = False
+    """Whether the worker was at fault rather than the job, so that another try may succeed."""
+
+    @property
+    def headline(self) -> str:
+        """The cause without its traceback."""
+        return self.cause.partition("\n")[0]
+
+
+class Workers(Protocol):
+    cores: float
+    """The most that the running jobs may use together. One job runs even if it needs more."""
+
+    def start(self, job: Job) -> Future[Any]: ...
+
+    def finish(self, job: Job, ended: Future[Any]) -> Any:
+        """The job's result, or a Failure."""
+
+    def close(self) -> None:
+        """End the running jobs at once."""
+
+
+def run_jobs(
+    jobs: Sequence[Job], workers: Workers, say: Callable[[str], None]
+) -> Generator[tuple[int, Any], None, None]:
+    """Yield each job's index with its result or a Failure, as they come. Closing the iterator ends the workers."""
+    waiting, losses = deque(range(len(jobs))), Counter[int]()
+    running: dict[Future[Any], int] = {}
+    busy = 0
+    try:
+        while waiting or running:
+            while waiting and (not running or busy + jobs[waiting[0]].cores <= workers.cores):
+                index = waiting.popleft()
+                running[workers.start(jobs[index])] = index
+                busy += jobs[index].cores
+            for ended in wait(running, return_when=FIRST_COMPLETED).done:
+                index = running.pop(ended)
+                busy -= jobs[index].cores
+                outcome = workers.finish(jobs[index], ended)
+                if isinstance(outcome, Failure) and outcome.lost:
+                    losses[index] += 1
+                    if losses[index] < ATTEMPTS:
+                        say(f"{jobs[index].name}: {outcome.cause}; trying again")
+                        waiting.appendleft(index)
+                        continue
+                    outcome = Failure(f"given up after {ATTEMPTS} tries: {outcome.cause}")
+                yield index, outcome
+    finally:
+        workers.close()
+
+
+def attempt(work: Callable[..., Any], folder: Path | None) -> Any:
+    """Do a job in a worker. An error comes back as text, since not every exception survives pickling."""
+    # One thread for a network's sums, whose rounding could otherwise depend on the machine's number of cores.
+    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    try:
+        return work() if folder is None else work(folder)
+    except (PetriError, OSError) as error:
+        return Failure(str(error))
+    except Exception as error:
+        return Failure(f"{type(error).__name__}: {error}\n{traceback.format_exc().rstrip()}")
+
+
+class Processes:
+    """Workers on this machine. Each is a pool of one process, because a death fails every job of its pool."""
+
+    def __init__(self, cores: float) -> None:
+        self.cores = cores
+        self._context = multiprocessing.get_context("spawn")
+        self._lifeline, self._held = self._context.Pipe(duplex=False)
+        self._idle: list[ProcessPoolExecutor] = []
+        self._busy: dict[Future[Any], ProcessPoolExecutor] = {}
+
+    def start(self, job: Job) -> Future[Any]:
+        pool = self._idle.pop() if self._idle else ProcessPoolExecutor(1, self._context, _begin, (self._lifeline,))
+        try:
+            started = pool.submit(attempt, job.work, job.folder)
+        except BrokenExecutor:  # It died while it was idle.
+            return self.start(job)
+        self._busy[started] = pool
+        return started
+
+    def finish(self, job: Job, ended: Future[Any]) -> Any:
+        pool = self._busy.pop(ended)
+        if isinstance(ended.exception(), BrokenExecutor | SystemExit | KeyboardInterrupt):
+            pool.shutdown()
+            cause = 'killed, crashed, out of memory, or started by a script outside `if __name__ == "__main__":`'
+            return Failure(f"a worker process died ({cause})", lost=True)
+        self._idle.append(pool)
+        return ended.result()
+
+    def close(self) -> None:
+        self._held.close()
+        for pool in (*self._idle, *self._busy.values()):
+            pool.shutdown()
+        self._lifeline.close()
+
+
+def _begin(lifeline: connection.Connection) -> None:
+    """Set up a worker process. It ends when the other end of `lifeline` closes, as it does if the parent is killed."""
+
+    def watch() -> None:
+        connection.wait([lifeline])
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr

@@ -1,0 +1,81 @@
+"""`petri sweep`."""
+
+import contextlib
+import itertools
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from petri.errors import InvalidInputError
+from petri.files import parse_settings
+from petri.threads import MAX_THREADS
+
+
+def sweep(
+    config: Annotated[str | None, typer.Argument(help="A YAML file, or a ready sweep's name.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Argument(help="key=value, such as seeds=[0,1], steps=2e5 or grid.lr=[1e-3,3e-4].")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A new or empty folder. The default is under runs/.")] = None,
+    resume: Annotated[Path | None, typer.Option(help="Train the runs that this folder has not finished.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, max=MAX_THREADS, help="The default is all cores.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on the Ray cluster at HOST:PORT.")] = None,
+    trust: Annotated[bool, typer.Option("--trust", help="Let a folder or checkpoint import code it names.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
+) -> None:
+    """Train a grid of configs and seeds side by side, and write a run folder for each, with a summary."""
+    from petri.cli.options import print_json
+
+    from .sweep import resume_sweep, run_sweep
+    from .sweep_config import load_sweep
+    from .sweep_folder import PLAN, SUMMARY, read_plan
+
+    if config is None and resume is None:
+        raise InvalidInputError("give a sweep's config, or --resume DIR; `petri list` shows the ready ones")
+    if resume is not None and config is not None and "=" in config and not Path(config).exists():
+        raise InvalidInputError(f"a resumed sweep keeps its config; to change {config}, begin another")
+    if resume is not None and out is not None and out.resolve() != resume.resolve():
+        raise InvalidInputError("a resumed sweep stays in its folder, so --out cannot name another")
+    plan = None if config is None else load_sweep(config, parse_settings(settings or []))
+    if resume is not None and plan is not None and plan != read_plan(resume):
+        raise InvalidInputError(f"{resume} was begun with another config; leave the config out to go on with its own")
+    names = (Path("runs", Path(str(config)).stem + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
+    folder = resume or out or next(name for name in names if not name.exists())
+    again = shlex.join(["petri", "sweep", "--resume", str(folder), *(["--ray", ray] if ray else [])])
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # A user's agent or network may print.
+            if resume is None and plan is not None:
+                rows = run_sweep(plan, folder, workers=workers, ray=ray, trust=trust)
+            else:
+                rows = resume_sweep(folder, workers=workers, ray=ray, trust=trust)
+    except KeyboardInterrupt:
+        if (folder / PLAN).exists():
+            typer.echo(f"Stopped. To go on: {again}", err=True)
+        raise typer.Exit(130) from None
+    if as_json:
+        print_json({"version": 1, "folder": str(folder), "runs": rows})
+    else:
+        _print(rows)
+        typer.echo(f"{folder} holds the runs and {SUMMARY}. To compare them: petri report {shlex.quote(str(folder))}")
+    if failed := sum(row["status"] == "failed" for row in rows):
+        typer.echo(f"petri: {failed} of {len(rows)} runs failed. To try them again: {again}", err=True)
+        raise typer.Exit(1)
+
+
+def _print(rows: list[dict[str, Any]]) -> None:
+    from petri.cli.options import print_table
+
+    settings, scores = ({key: None for row in rows for key in row[part]} for part in ("settings", "scores"))
+    cells = [
+        (
+            row["run"],
+            *(row["settings"].get(key, "") for key in settings),
+            row["status"],
+            *(f"{row['scores'][key]:.3f}" if key in row["scores"] else "" for key in scores),
+        )
+        for row in rows
+    ]
+    print_table(("run", *settings, "status", *scores), cells, left=2 + len(settings))

@@ -1,0 +1,186 @@
+"""A sweep's config: what the YAML may say, and the training configs that follow from it."""
+
+import itertools
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+
+from petri.configs import read_config
+from petri.errors import InvalidInputError, unknown
+from petri.files import Source
+from petri.schema import Model, Seed, Version, fault, fold_keys, validate
+
+from .config import Config, load_config
+
+MAX_RUNS = 1_000
+
+Seeds = Annotated[list[Seed], Field(min_length=1, max_length=MAX_RUNS)]
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def dotted(data: Mapping[Any, Any]) -> dict[str, Any]:
+    """`league: {past: 0}` becomes `league.past: 0`, so that it changes one key of its section and keeps the rest."""
+    flat = {}
+    for key, value in fold_keys(data).items():
+        opened = isinstance(value, dict) and value and "." not in str(key)
+        for name, inner in fold_keys(value).items() if opened else [(None, value)]:
+            if (full := f"{key}.{name}" if opened else str(key)) in flat:
+                raise InvalidInputError(f"{full} is given twice")
+            flat[full] = inner
+    return flat
+
+
+def check_seeds(seeds: list[int], cells: int) -> None:
+    if twice := [seed for seed, count in Counter(seeds).items() if count > 1]:
+        raise fault("seeds", f"seeds lists {twice[0]} twice")
+    if (runs := cells * len(seeds)) > MAX_RUNS:
+        count = f"{runs:,}" if runs < 10**9 else "over a billion"
+        raise fault("grid", f"the configs, the grid and the seeds make {count} runs; the limit is {MAX_RUNS:,}")
+
+
+class Sweep(Model):
+    """`docs/sweeps.md` says what each key means."""
+
+    version: Version = 1
+    configs: Annotated[
+        list[_Name], Field(min_length=1), BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+    ]
+    set: dict[str, Any] = {}
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    seeds: Seeds = [0]
+
+    @field_validator("set", "grid", mode="before")
+    @classmethod
+    def _dotted(cls, section: Any) -> Any:
+        return dotted(section) if isinstance(section, dict) else section
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        for section, keys in (("set", self.set), ("grid", self.grid)):
+            if "seed" in keys:
+                raise fault(section, "a sweep lists its seeds under `seeds`, as in seeds: [0, 1, 2]")
+        if both := sorted(self.set.keys() & self.grid.keys()):
+            raise fault("grid", f"{both[0]} is in both set and grid")
+        check_seeds(self.seeds, len(self.configs) * math.prod(map(len, self.grid.values())))
+        return self
+
+
+class Cell(Model):
+    """One config at one point of the grid."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,99}$")]
+    base: str
+    """The name of the config that it began as."""
+    settings: dict[str, Any]
+    """Its values of the grid's keys."""
+    config: dict[str, Any]
+    """Resolved, and without a seed."""
+
+    def __str__(self) -> str:
+        return _describe(self.base, self.settings)
+
+
+class Run(NamedTuple):
+    cell: Cell
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.cell.name}-seed{self.seed}"
+
+    def config(self) -> Config:
+        return validate(Config, self.cell.config | {"seed": self.seed}, self.name)
+
+
+class Plan(Model):
+    """A sweep spelt out, so that it no longer depends on any other config or layout file."""
+
+    version: Version = 1
+    seeds: Seeds
+    cells: Annotated[list[Cell], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        check_seeds(self.seeds, len(self.cells))
+        if len({cell.name for cell in self.cells}) < len(self.cells):
+            raise fault("cells", "two cells have one name")
+        return self
+
+    def runs(self) -> list[Run]:
+        """Seed by seed, so that a sweep that is stopped early has something of every cell."""
+        return [Run(cell, seed) for seed in self.seeds for cell in self.cells]
+
+
+def load_sweep(config: str | Path, overrides: dict[str, Any] | None = None) -> Plan:
+    """Read a YAML file or a ready sweep, and check every cell's config.
+
+    An override's key is one of the sweep's, `grid.KEY`, or a training config's KEY, which is set for every cell.
+    """
+    overrides = overrides or {}
+    own = {key: value for key, value in overrides.items() if key in Sweep.model_fields}
+    data, source = read_config(config, own, "sweep")
+    for key, value in overrides.items():
+        if key not in own:
+            data, source = _override(data, source, key, value)
+    sweep = validate(Sweep, data, source)
+    cells: dict[str, Cell] = {}
+    for cell in _cells(sweep, source):
+        if (first := cells.setdefault(repr(cell.config), cell)) is not cell:
+            raise InvalidInputError(f"{source.name}: {cell} would repeat the runs of {first}")
+    return Plan(seeds=sweep.seeds, cells=list(cells.values()))
+
+
+def _override(data: dict[str, Any], source: Source, key: str, value: Any) -> tuple[dict[str, Any], Source]:
+    """A key from the command line replaces the file's, whether that is in `set` or in `grid`."""
+    target = "grid" if key.startswith("grid.") else "set"
+    name = key.removeprefix(f"{target}.")
+    if name.partition(".")[0] not in Config.model_fields:
+        raise InvalidInputError(unknown("key", name, Sweep.model_fields | Config.model_fields))
+    given, data = dotted({name: value}), dict(data)
+    for section in ("set", "grid"):
+        if isinstance(before := data.get(section) or {}, dict):
+            kept = {other: values for other, values in dotted(before).items() if other not in given}
+            data[section] = kept | given if section == target else kept
+        source = source.without((section, name))
+    return data, source
+
+
+def _cells(sweep: Sweep, source: Source) -> Iterator[Cell]:
+    def beside(name: Any) -> Any:
+        path = os.path.join(os.path.dirname(source.name), str(name))
+        return path if isinstance(name, str) and os.path.isfile(path) else name
+
+    points = [dict(zip(sweep.grid, values, strict=True)) for values in itertools.product(*sweep.grid.values())]
+    stems = [re.sub(r"[^a-z0-9]+", "-", Path(base).stem.lower())[:60].strip("-") or "run" for base in sweep.configs]
+    numbered = len(points) > 1 or len(set(stems)) < len(stems)
+    bases = zip(sweep.configs, stems, strict=True)
+    for number, ((base, stem), point) in enumerate(itertools.product(bases, points), 1):
+        settings = dotted(sweep.set) | dotted(point)
+        if "variant" in settings:
+            settings["variant"] = beside(settings["variant"])
+        try:
+            config = load_config(beside(base), settings).resolved().model_dump(mode="json", exclude={"seed"})
+        except ValueError as error:  # Pydantic's too, for a value that JSON cannot hold.
+            raise InvalidInputError(f"{source.name}: in {_describe(base, point)}: {error}") from None
+        # With `auto`, a run's weights would depend on whether its worker happened to have a GPU.
+        config["device"] = config["device"].replace("auto", "cpu")
+        values = {key: _as_resolved(key, value, config) for key, value in point.items()}
+        yield Cell(name=f"{stem}-{number}" if numbered else stem, base=base, settings=values, config=config)
+
+
+def _as_resolved(key: str, typed: Any, config: dict[str, Any]) -> Any:
+    """`PPO` is `ppo`, and `"1e6"` a number. A section or a layout file is best known as it was typed."""
+    value: Any = config
+    for part in key.split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    return typed if value is None or isinstance(value, dict) else value
+
+
+def _describe(base: str, settings: dict[str, Any]) -> str:
+    return " ".join([base, *(f"{key}={value}" for key, value in settings.items())])
