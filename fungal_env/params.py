@@ -2,12 +2,13 @@
 
 import functools
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from fungal_env.hexgrid import half_turn, is_connected
 from petri.errors import InvalidInputError, unknown
@@ -26,6 +27,14 @@ PRESETS = ("standard", "small", "tiny")
 Coordinate = Annotated[Whole, Field(ge=-(10**6), le=10**6)]
 Cell = tuple[Coordinate, Coordinate]
 Cells = Annotated[tuple[Cell, ...], Field(max_length=MAX_CELLS)]
+CardName = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=64),
+    # Some systems store an accent apart from its letter.
+    BeforeValidator(lambda name: unicodedata.normalize("NFC", name) if isinstance(name, str) else name),
+]
+_WITHOUT_JOINERS = str.maketrans("", "", "\u200c\u200d")
+"""These print nothing themselves, but emoji and Persian need them."""
 
 
 def _repeated(items: Iterable[Hashable]) -> Any:
@@ -33,13 +42,13 @@ def _repeated(items: Iterable[Hashable]) -> Any:
 
 
 class Card(Model):
-    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+    name: CardName
     cells: Cells
     count: Annotated[Count, Field(le=MAX_COPIES)]
 
     @model_validator(mode="after")
     def _is_a_pattern(self) -> Self:
-        if not self.name.isprintable():
+        if not self.name.translate(_WITHOUT_JOINERS).isprintable():
             raise fault("name", f"the name {self.name!r} has a character that cannot be printed")
         if not self.cells:
             raise fault("cells", f"the pattern of {self.name!r} is empty")

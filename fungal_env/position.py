@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fungal_env import engine
 from fungal_env.hexgrid import is_connected
-from fungal_env.params import MAX_COPIES, MAX_KINDS, Cells, Layout
+from fungal_env.params import MAX_COPIES, MAX_KINDS, CardName, Cells, Layout
 from fungal_env.state import Bitboard
 from petri.errors import InvalidInputError, choose
 from petri.jit import bind, jit
@@ -15,7 +15,7 @@ from petri.record import Array, members, store
 from petri.schema import Model, Natural, Version, validate
 
 COLOURS = ("purple", "green")
-Cards = Annotated[list[str], Field(max_length=MAX_KINDS * MAX_COPIES)]
+Cards = Annotated[list[CardName], Field(max_length=MAX_KINDS * MAX_COPIES)]
 
 
 class Position(Model):
@@ -32,7 +32,7 @@ def describe(layout: Layout, bitboard: Bitboard, states: Array) -> dict[str, Any
     state = states[0]
 
     def names(counts: Array) -> list[str]:
-        return [card.name for card, count in zip(layout.cards, counts, strict=False) for _ in range(count)]
+        return [card.name for card, count in zip(layout.cards, counts.tolist(), strict=False) for _ in range(count)]
 
     networks = [sorted(bitboard.cells[bit] for bit in members(network)) for network in state["network"]]
     return {

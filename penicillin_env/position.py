@@ -49,15 +49,16 @@ class Position(Model):
 
 def describe(states: Array) -> dict[str, Any]:
     state = states[0]
-    cell, bred = state["cell"].tolist(), members(state["bred"])
+    cell, bred = state["cell"][: state["spots"]].tolist(), members(state["bred"])
     corners = state["third_corners"][: state["waiting"]][::-1]
+    columns = (state[key][: state["spots"]].tolist() for key in ("owner", "feelers", "damage"))
     return {
         "version": 1,
         "spots": [
-            {key: int(state[key][spot]) for key in ("cell", "owner", "feelers", "damage")} | {"bred": spot in bred}
-            for spot in range(state["spots"])
+            {"cell": cell[spot], "owner": owner, "feelers": feelers, "damage": damage, "bred": spot in bred}
+            for spot, (owner, feelers, damage) in enumerate(zip(*columns, strict=True))
         ],
-        "lines": [[cell[start], cell[end]] for start, end in state["line_ends"][: state["lines"]]],
+        "lines": [[cell[start], cell[end]] for start, end in state["line_ends"][: state["lines"]].tolist()],
         "to_move": int(state["player"]),
         "phase": PHASES[state["phase"]],
         "chosen": cell[state["first_end"]] if state["phase"] == SECOND_END else None,
@@ -137,10 +138,11 @@ def _check_turn(params: Params, position: Position, phase: int) -> None:
         _refuse("passes are counted only with allow_pass, and only until the next action")
     if position.passes >= params.players:
         _refuse("every player has passed, so the game is over")
+    linked = {end for line in position.lines for end in line}
     for spot in position.spots:
         if spot.bred and (phase in (SETUP, FREE_ACTION) or spot.owner != position.to_move):
             _refuse(f"the spot on cell {spot.cell} cannot have been bred in this turn")
-        if spot.bred and (spot.feelers > 1 or any(spot.cell in line for line in position.lines)):
+        if spot.bred and (spot.feelers > 1 or spot.cell in linked):
             _refuse(f"the spot on cell {spot.cell} was just bred, so it cannot have been strengthened or linked")
     if phase == SETUP:
         if position.lines or any(spot.feelers > 1 or spot.damage for spot in position.spots):

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import reprlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,19 @@ from petri.errors import InvalidInputError
 MAX_FILE_BYTES = 256 * 1024
 MAX_DEPTH = 16
 MAX_VALUES = 50_000
-"""Counted with every alias expanded, so that a small file cannot stand for a huge value."""
+"""Counted with every alias expanded, so that a small file cannot stand for a huge value. Keys count too."""
+_LETTERS_A_VALUE = 64
+"""A longer text counts as several values."""
 
-_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000]")
+_TAG = "tag:yaml.org,2002:"
+_UNREADABLE = (ValueError, KeyError, IndexError, TypeError, AssertionError, OverflowError)
+"""What the library lets through for a value that only looks like a number, or that does not fit its tag."""
+_SLIPS = (
+    ("", r"[\xa0\u2000-\u200a\u202f\u3000]", "has a no-break or wide space, which YAML does not take for a space"),
+    ("'`'", r"^ *```", "is a Markdown code fence; delete it"),
+    ("expected ':'|mapping values", r"^ *(- )?\w+:\S", "needs a space after its colon"),
+)
+"""The library's complaint, what to look for in the text, and what to say of its line."""
 
 Location = tuple[str | int, ...]
 
@@ -55,7 +66,8 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
+        good = error.object[: error.start].decode(encoding, "replace")
+        line = _line_at(good, len(good))
         raise InvalidInputError(f"{path}, line {line}: not UTF-8 or UTF-16 text; save the file as UTF-8") from None
 
 
@@ -68,63 +80,104 @@ def read_yaml(path: Path) -> tuple[dict[str, Any], Source]:
 
 
 def parse_yaml(text: str, name: str) -> tuple[Any, Source]:
-    """Parse YAML 1.2, in which `3e-4` is a number. Tags that would build objects are refused."""
+    """Parse YAML 1.2, in which `3e-4` is a number, into what JSON could hold. Tags for anything else are refused."""
     from ruamel.yaml import YAML, events  # Environments without a layout file start faster without it.
     from ruamel.yaml.error import YAMLError
 
     source = Source(name)
     try:
-        depth = 0
-        for event in YAML(typ="safe", pure=True).parse(text):
+        depth = nodes = 0
+        for event in YAML(typ="safe", pure=True).parse(text):  # Refuse before any of it is built.
             depth += isinstance(event, events.CollectionStartEvent) - isinstance(event, events.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise _too_deep(name, event)
+            nodes += isinstance(event, events.NodeEvent)
+            _check_size(name, event, depth, nodes)
         reader = YAML(typ="safe", pure=True)
         root = reader.compose(text)
         if root is None:
             return None, source
-        _note_lines(root, (), source, [0])
+        _walk(root, (), source, [0], reader.constructor)
         return reader.constructor.construct_document(root), source
     except InvalidInputError:
         raise
     except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-        if "'\\t'" in problem:
-            problem = "a tab cannot indent or separate in YAML; use spaces"
-        elif (odd := _ODD_SPACE.search(text)) is not None:
-            line = text.count("\n", 0, odd.start()) + 1
-            problem += f"; line {line} has a no-break or wide space, which YAML does not take for a space"
-        raise InvalidInputError(f"{name}{f', line {mark.line + 1}' if mark else ''}: {problem}") from None
-    except (ValueError, KeyError, IndexError, TypeError, AssertionError, OverflowError) as error:
-        # The library lets these through for a scalar that only looks like a date or a number.
+        raise InvalidInputError(_explain(error, text, name)) from None
+    except _UNREADABLE as error:
         raise InvalidInputError(f"{name}: a value cannot be read: {error}") from None
 
 
-def _too_deep(name: str, at: Any) -> InvalidInputError:
-    return InvalidInputError(f"{name}, line {at.start_mark.line + 1}: nested more than {MAX_DEPTH} deep")
+def _line_at(text: str, index: int) -> int:
+    return len(re.findall(r"\r\n?|\n", text[:index])) + 1
 
 
-def _note_lines(node: Any, location: Location, source: Source, seen: list[int]) -> None:
+def _explain(error: Any, text: str, name: str) -> str:
+    """The library notices many a slip only on a later line, and in its own terms."""
+    mark, opened = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
+    problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+    if problem.startswith("but "):
+        problem = f"{error.context}, {problem}"
+    if mark is not None:
+        name += f", line {mark.line + 1}"
+    elif hasattr(error, "position"):
+        name += f", line {_line_at(text, error.position)}"
+    if "'\\t'" in problem:
+        return f"{name}: a tab cannot indent or separate in YAML; use spaces"
+    for symptom, pattern, slip in _SLIPS:
+        if re.search(symptom, problem) and (found := re.search(pattern, text, re.MULTILINE)):
+            return f"{name}: {problem}; line {_line_at(text, found.start())} {slip}"
+    if mark and opened and opened.line < mark.line and re.search("flow|quoted", error.context or ""):
+        problem += f"; a bracket or quote on line {opened.line + 1} is still open"
+    return f"{name}: {problem}"
+
+
+def _refusal(name: str, at: Any, cause: str) -> InvalidInputError:
+    return InvalidInputError(f"{name}, line {at.start_mark.line + 1}: {cause}")
+
+
+def _check_size(name: str, at: Any, depth: int, nodes: int) -> None:
+    if depth > MAX_DEPTH:
+        raise _refusal(name, at, f"nested more than {MAX_DEPTH} deep")
+    if nodes > MAX_VALUES:
+        raise InvalidInputError(f"{name}: more than {MAX_VALUES:,} values, with aliases expanded")
+
+
+def _walk(node: Any, location: Location, source: Source, seen: list[int], constructor: Any) -> None:
+    """Check each value where its line is still known, and note that line."""
     source.lines.setdefault(location, node.start_mark.line + 1)
-    seen[0] += 1
-    if seen[0] > MAX_VALUES:
-        raise InvalidInputError(f"{source.name}: more than {MAX_VALUES:,} values, with aliases expanded")
-    if len(location) > MAX_DEPTH:
-        raise _too_deep(source.name, node)
+    seen[0] += _weight(node)
+    _check_size(source.name, node, len(location), seen[0])
+    _check_value(node, source.name, constructor)
     if node.id == "sequence":
         for index, child in enumerate(node.value):
-            _note_lines(child, (*location, index), source, seen)
+            _walk(child, (*location, index), source, seen, constructor)
     elif node.id == "mapping":
         for key, child in node.value:
-            where = f"{source.name}, line {key.start_mark.line + 1}"
             if key.id != "scalar":
-                raise InvalidInputError(f"{where}: a key must be a name")
-            inner = (*location, key.value.lower())
+                raise _refusal(source.name, key, "a key must be a name")
+            seen[0] += _weight(key)
+            if key.tag != f"{_TAG}merge":
+                _check_value(key, source.name, constructor)
+            inner = (*location, key.value.strip().lower())
             if inner in source.lines:
-                raise InvalidInputError(f"{where}: the key {key.value!r} is already on line {source.lines[inner]}")
+                raise _refusal(source.name, key, f"the key {key.value!r} is already on line {source.lines[inner]}")
             source.lines[inner] = key.start_mark.line + 1
-            _note_lines(child, inner, source, seen)
+            _walk(child, inner, source, seen, constructor)
+
+
+def _weight(node: Any) -> int:
+    return 1 + (len(node.value) // _LETTERS_A_VALUE if node.id == "scalar" else 0)
+
+
+def _check_value(node: Any, name: str, constructor: Any) -> None:
+    kind = str(node.tag).removeprefix(_TAG)
+    if kind in ("binary", "set", "omap", "pairs"):
+        raise _refusal(name, node, f"the tag !!{kind} is not plain data")
+    if kind == "timestamp":  # A folder or a card may be named like a date.
+        node.tag = f"{_TAG}str"
+    if node.id == "scalar":
+        try:
+            str(constructor.construct_object(node)).encode()  # Neither an endless number nor half a character prints.
+        except _UNREADABLE:
+            raise _refusal(name, node, f"cannot read the value {reprlib.repr(node.value)}") from None
 
 
 def parse_settings(settings: list[str]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -12,6 +12,8 @@ from pydantic_core import PydanticCustomError
 from petri.errors import InvalidInputError, unknown
 from petri.files import Source
 
+_MAX_DIGITS = 30
+
 
 def _number(value: Any) -> Any:
     """Accept a number as people type it, quoted or not: `1e6`, `1_000_000`. Refuse `true`."""
@@ -19,12 +21,14 @@ def _number(value: Any) -> Any:
         value = value.item()
     if isinstance(value, bool):
         raise ValueError("expected a number")
+    if isinstance(value, int) and abs(value) >= 10**_MAX_DIGITS:
+        raise ValueError(f"expected a number of at most {_MAX_DIGITS} digits")
     if isinstance(value, str):
         try:
             exact = Decimal(value.strip())
         except InvalidOperation:
             raise ValueError("expected a number") from None
-        whole = exact.is_finite() and exact.adjusted() < 30 and exact == exact.to_integral_value()
+        whole = exact.is_finite() and exact.adjusted() < _MAX_DIGITS and exact == exact.to_integral_value()
         return int(exact) if whole else float(exact)
     return value
 
@@ -62,6 +66,10 @@ class Model(BaseModel):
         if not isinstance(data, Mapping):
             return data
         folded = fold_keys(data)
+        version, field = folded.get("version"), cls.model_fields.get("version")
+        # A later format may have other keys, so its version is the one thing to tell.
+        if field is not None and get_args(field.annotation) == (1,) and isinstance(version, int) and version > 1:
+            raise fault("version", f"version: should be 1, got {_shown(version)}; a later format needs a newer Petri")
         for key in folded:
             if key not in cls.model_fields:
                 raise fault(str(key), unknown("key", key, cls.model_fields))
@@ -75,6 +83,7 @@ class Model(BaseModel):
 
 def fault(key: str, message: str) -> PydanticCustomError:
     """An error for a model's validator to raise. Naming the key at fault lets the message give its line."""
+    key, message = (text.encode(errors="backslashreplace").decode() for text in (key, message))  # Pydantic needs UTF-8.
     return PydanticCustomError("fault", "{message}", {"key": key, "message": message})
 
 
@@ -90,6 +99,13 @@ def validate(model: type[M], data: Any, source: Source | str) -> M:
         raise InvalidInputError("\n".join(_describe(found, origin) for found in error.errors()[:3])) from None
 
 
+def _shown(value: Any) -> str:
+    try:
+        return reprlib.repr(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits.
+        return "something too long to show"
+
+
 def _describe(error: Any, source: Source) -> str:
     location = error["loc"]
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
@@ -102,7 +118,7 @@ def _describe(error: Any, source: Source) -> str:
     elif isinstance(error.get("ctx", {}).get("error"), InvalidInputError):
         pass  # It names the value itself.
     elif error["type"] == "model_type":
-        message = f"should be a mapping of keys to values, got {reprlib.repr(error['input'])}"
+        message = f"should be a mapping of keys to values, got {_shown(error['input'])}"
     else:
-        message += f", got {reprlib.repr(error['input'])}"
+        message += f", got {_shown(error['input'])}"
     return ": ".join(part for part in (source.where(location), path, message) if part)

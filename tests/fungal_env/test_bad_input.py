@@ -4,7 +4,7 @@ import pytest
 
 import petri
 from tests.fungal_env.tables import deck, hexagon, table
-from tests.playing import snapshot
+from tests.playing import snapshot, started
 
 ROW = [[q, 0] for q in range(4)]
 
@@ -111,6 +111,10 @@ TYPED = {
     "exponent": CLEAN.replace("1000", "1e3").encode(),
     "underscores": CLEAN.replace("1000", "1_000").encode(),
     "letter case": CLEAN.replace("tiles", "Tiles").replace("count", "COUNT").encode(),
+    "CR alone": CLEAN.replace("\n", "\r").encode(),
+    "comments and spaces": ("---\n" + CLEAN.replace("\n", "  # why\n  \n").rstrip()).encode(),
+    "whole numbers with a point": CLEAN.replace("1000", "1000.0").encode(),
+    "an alias": CLEAN.replace("cells: [[0, 0], [1", "cells: [&o [0, 0], [1").replace("[[0, 0]]", "[*o]").encode(),
     "JSON": json.dumps(MEANING).encode(),
 }
 
@@ -134,10 +138,26 @@ BROKEN = {
     "line 2: .*not on the board": CLEAN.replace("cores: [[0, 0]", "cores: [[7, 0]"),
     "tiles: is missing": CLEAN.replace("tiles: 2\n", ""),
     "line 4: .*constructor": CLEAN.replace("tiles: 2", "tiles: !!python/object/apply:int [2]"),
+    "line 4: the tag !!set is not plain data": CLEAN.replace("tiles: 2", "tiles: !!set {2}"),
+    "line 4: cannot read the value '0xfff": CLEAN.replace("tiles: 2", "tiles: 0x" + "f" * 5000),
+    "line 4: cannot read the value 'two'": CLEAN.replace("tiles: 2", "tiles: !!bool two"),
+    "line 4: tiles: expected a number of at most 30 digits": CLEAN.replace("tiles: 2", "tiles: " + "9" * 40),
+    "line 8: cannot read the value": CLEAN.replace("spore", '"\\ud800"'),
+    "line 8: .*cannot be printed": CLEAN.replace("spore", '"\\e[2J"'),
+    "line 6: tiles: expected a number, got '1,000'": CLEAN.replace("tiles: 2\n", "").replace(
+        "cards", "tiles: 1,000\ncards"
+    ),
+    "line 4: unacceptable character": CLEAN.replace("tiles: 2", "tiles: \x1b"),
+    "line 4 needs a space after its colon": CLEAN.replace("tiles: 2", "tiles:2"),
+    "a bracket or quote on line 2 is still open": CLEAN.replace("[3, 0]]\ncontrol", "[3, 0]\ncontrol"),
+    "line 1 is a Markdown code fence": f"```yaml\n{CLEAN}```\n",
+    "line 9: expected a single document": CLEAN + "---\n" + CLEAN,
+    "line 9: version: should be 1, got 2; a later format needs a newer Petri": CLEAN + "version: 2\nriver: []\n",
     "it is empty": "",
     "expected lines of `key: value`": "- 1\n",
     "nested more than 16 deep": "cells: " + "[" * 50 + "]" * 50,
     "with aliases expanded": ALIASES,
+    "values, with aliases expanded": f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 100}]",
     "larger than the limit": CLEAN + "#" * 300_000,
 }
 
@@ -145,7 +165,7 @@ BROKEN = {
 @pytest.mark.parametrize("cause", BROKEN)
 def test_a_broken_layout_file_gets_its_name_the_line_and_the_cause(tmp_path, cause):
     path = tmp_path / "mine.yaml"
-    path.write_text(BROKEN[cause])
+    path.write_text(BROKEN[cause], "utf-8")
     with pytest.raises(petri.InvalidInputError, match=f"mine.yaml.*{cause}"):
         petri.make("fungal", variant=path)
 
@@ -155,3 +175,25 @@ def test_a_layout_file_in_another_encoding_is_refused(tmp_path):
     path.write_bytes(CLEAN.replace("spore", "spöre").encode("latin-1"))
     with pytest.raises(petri.InvalidInputError, match="line 8: not UTF-8"):
         petri.make("fungal", variant=path)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [("spo\u0308re", "spöre"), ("2024-13-45", "2024-13-45"), ("👩\u200d🎨", "👩\u200d🎨"), ("菌", "菌")],
+    ids=["accent apart", "like a date", "joined emoji", "Chinese"],
+)
+def test_a_card_may_have_any_name_that_prints(tmp_path, typed, name):
+    path = tmp_path / "mine.yaml"
+    path.write_text(CLEAN.replace("spore", typed), "utf-8")
+    env = started("fungal", variant=path)
+    env.reset(options={"position": env.position() | {"draw_pile": [typed]}})
+    assert env.position()["draw_pile"] == [name]
+
+
+def test_a_position_means_the_same_however_it_was_typed():
+    env = table(purple=[[1, 0]], turn=10)
+    clean = env.position()
+    typed = {key.upper(): value for key, value in clean.items()}
+    typed |= {"TILES": [[["1", 0.0]], []], "TURN": "1e1", "HANDS": [["Pair", " spore "], ["SPORE", "pair"]]}
+    env.reset(options={"position": typed})
+    assert env.position() == clean

@@ -70,7 +70,9 @@ TRIANGLE = {"spots": [spot(at, feelers=2) for at in (A, B, C)], "lines": [[a, b]
         (TRIANGLE | {"phase": "breed", "triangles": [[a, b, c], [a, b, c]]}, "differ in the third"),
         ({"passes": 1}, "only with allow_pass"),
         ({"line": []}, "did you mean 'lines'"),
-        ({"version": 2}, "version"),
+        ({"version": 2, "moat": []}, "a later format needs a newer Petri"),
+        ({"to_move": 10**5000}, "to_move: expected a number of at most 30 digits"),
+        ({"\ud800": 0}, "unknown key"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
