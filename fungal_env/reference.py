@@ -1,5 +1,6 @@
 """Fungal Feud by the letter of its rules: slow, and sharing no logic with the engine, which it is there to check."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -37,12 +38,13 @@ class Reference:
         self.winner: int | None = None
         self.terminated = self.truncated = False
         self.events: Counter[str] = Counter()
+        self.covered = functools.cache(self._covered)  # It depends only on the layout.
         for player in (0, 1):
             self.draw(player, self.hand_size, start)
 
     # What a player can do
 
-    def covered(self, player: int, name: str, number: int) -> set[Cell]:
+    def _covered(self, player: int, name: str, number: int) -> set[Cell]:
         """The cells under a card whose anchor is on the cell that this player numbers so."""
         q, r = self.cells[number] if player == 0 else self.cells[-1 - number]
         anchor_q, anchor_r = min(self.patterns[name])

@@ -3,6 +3,7 @@
 Lengths are in 0.01 mm, so shapely's coordinates are whole numbers and its predicates are exact.
 """
 
+import functools
 import itertools
 import math
 from collections import Counter
@@ -10,9 +11,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from shapely import Geometry, LineString, Point, Polygon, distance
-
+from petri.errors import require
 from petri.soak import DifferenceError, agree
+
+require("Penicillin's reference", "test", "shapely")
+
+from shapely import Geometry, LineString, Polygon, contains, distance, points  # noqa: E402
 
 PLACE, STRENGTHEN, LINK, SACRIFICE, PASS = range(5)
 
@@ -41,7 +45,10 @@ class Reference:
         width, height, diameter, pitch = (round(length * 100) for length in lengths)
         self.radius: float = diameter / 2
         cols, rows = (width - diameter) // pitch + 1, (height - diameter) // pitch + 1
-        self.centres = [Point(col * pitch, row * pitch) for row in range(rows) for col in range(cols)]
+        self.places = [(col * pitch, row * pitch) for row in range(rows) for col in range(cols)]
+        self.centres: Any = points(self.places)
+        # These two depend only on the lattice, so each question is put to shapely once.
+        self.clear, self.inside = functools.cache(self._clear), functools.cache(self._inside)
         self.room = set(range(rows * cols))
         self.spots: dict[int, Spot] = {}
         self.joined: dict[int, set[int]] = {}
@@ -68,13 +75,21 @@ class Reference:
         return 0 if math.isclose(apart, self.radius, rel_tol=1e-14) else apart - self.radius
 
     def polygon(self, corners: tuple[int, int, int]) -> Polygon:
-        return Polygon([self.centres[corner] for corner in corners])
+        return Polygon([self.places[corner] for corner in corners])
+
+    def _clear(self, start: int, end: int, others: tuple[int, ...]) -> bool:
+        """Whether the line between two cells touches none of some other cells' discs."""
+        line = LineString([self.places[start], self.places[end]])
+        return all(self.gap(other, line) > 0 for other in others if other not in (start, end))
+
+    def _inside(self, corners: tuple[int, int, int]) -> set[int]:
+        """The cells whose discs lie wholly inside a triangle."""
+        triangle = self.polygon(corners)
+        centred_inside = contains(triangle, self.centres).nonzero()[0].tolist()
+        return {cell for cell in centred_inside if self.gap(cell, triangle.exterior) >= 0}
 
     def nursery(self, corners: tuple[int, int, int]) -> set[int]:
-        """The cells with room whose discs lie wholly inside a triangle."""
-        triangle = self.polygon(corners)
-        inside = (cell for cell in self.room if triangle.contains(self.centres[cell]))
-        return {cell for cell in inside if self.gap(cell, triangle.exterior) >= 0}
+        return self.inside(corners) & self.room
 
     # What a player can do
 
@@ -95,11 +110,10 @@ class Reference:
 
     def partners(self, start: int) -> Iterator[int]:
         player = self.spots[start].owner
+        obstacles = tuple(self.owned(player))
         for end in self.with_free_feeler(player):
-            if end != start and end not in self.joined[start]:
-                line = LineString([self.centres[start], self.centres[end]])
-                if all(self.gap(third, line) > 0 for third in self.owned(player) if third not in (start, end)):
-                    yield end
+            if end != start and end not in self.joined[start] and self.clear(start, end, obstacles):
+                yield end
 
     def first_ends(self, player: int) -> Iterator[int]:
         return (cell for cell in self.with_free_feeler(player) if _exists(self.partners(cell)))
@@ -160,7 +174,7 @@ class Reference:
 
     def place(self, cell: int, spot: Spot) -> None:
         self.spots[cell], self.joined[cell] = spot, set()
-        apart = distance(self.centres[cell], self.centres)
+        apart = distance(self.centres[cell], self.centres).tolist()
         self.room = {other for other in self.room if apart[other] >= 2 * self.radius}
 
     def place_in_setup(self, cell: int) -> None:
@@ -182,11 +196,11 @@ class Reference:
         self.joined[end].add(start)
         self.events["triangle"] += len(self.triangles)
         self.events["double triangle"] += len(self.triangles) > 1
-        for corners, (cell, spot) in itertools.product(self.triangles, self.spots.items()):
-            if spot.owner != self.mover and spot.alive and self.gap(cell, self.polygon(corners)) <= 0:
+        for triangle, (cell, spot) in itertools.product(map(self.polygon, self.triangles), self.spots.items()):
+            if spot.owner != self.mover and spot.alive and self.gap(cell, triangle) <= 0:
                 spot.damage += 1
                 self.events["wound" if spot.alive else "kill"] += 1
-                self.events["graze"] += self.gap(cell, self.polygon(corners)) == 0
+                self.events["graze"] += self.gap(cell, triangle) == 0
 
     def finish_action(self) -> None:
         self.passed.clear()

@@ -1,12 +1,14 @@
 from collections import Counter
 
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fungal_env.reference import DIRECTIONS
+from petri.registry import make_game
 from petri.soak import soak
 from tests.playing import (
     MOSTLY_CAREFUL,
+    assert_refused,
     assert_the_mask_is_the_law,
     legal,
     moves,
@@ -76,9 +78,11 @@ def test_play_keeps_the_table_sound(layout, seed):
         assert cards == {card["name"]: card["count"] for card in layout["cards"]}
         assert sum(rewards(env)) == 0
 
-    for _ in moves(env, seed=seed):
+    for step, _ in enumerate(moves(env, seed=seed)):
         check()
         assert legal(env)
+        if illegal := sorted({*range(env.game.num_actions)} - legal(env)):
+            assert_refused(env, illegal[(seed + step) % len(illegal)], "cannot play action")
         assert_the_mask_is_the_law(env)
         assert snapshot(through_json(env)) == snapshot(env)
     check()
@@ -88,3 +92,11 @@ def test_play_keeps_the_table_sound(layout, seed):
 @given(layouts(), seeds)
 def test_the_reference_agrees_on_any_layout(layout, seed):
     assert soak("fungal", agents=MOSTLY_CAREFUL, seed=seed, games=2, **layout).games == 2
+
+
+@quick
+@given(layouts(), seeds)
+def test_a_batch_keeps_the_invariants_on_any_layout(layout, seed):
+    game = make_game("fungal", **layout)
+    assume(game.bitboard.capacity == 64)  # Each wider bitboard would compile the batch again.
+    assert soak(game, agents=(*MOSTLY_CAREFUL, "heuristic"), seed=seed, games=200, batch=True).games >= 200

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from petri.soak import soak
 from tests.playing import (
     MOSTLY_CAREFUL,
+    assert_refused,
     assert_the_mask_is_the_law,
     legal,
     moves,
@@ -50,6 +51,8 @@ def test_play_keeps_the_sheet_sound(parameters, seed):
         assert not any(rewards(env))
         if step % 16 == seed % 16:
             assert_the_mask_is_the_law(env)
+            illegal = sorted({*range(env.game.num_actions)} - legal(env))
+            assert_refused(env, illegal[(seed + step) % len(illegal)], "cannot play action")
             assert snapshot(through_json(env)) == snapshot(env)
             assert env.state_space.contains(env.state())
     assert sum(rewards(env)) == pytest.approx(0)
@@ -69,3 +72,9 @@ def test_play_keeps_the_sheet_sound(parameters, seed):
 @given(parameters(), seeds)
 def test_the_reference_agrees_on_any_parameters(parameters, seed):
     assert soak("penicillin", agents=MOSTLY_CAREFUL, seed=seed, games=1, **parameters).steps > 0
+
+
+@quick
+@given(parameters(), seeds)
+def test_a_batch_keeps_the_invariants_under_any_parameters(parameters, seed):
+    assert soak("penicillin", agents=MOSTLY_CAREFUL, seed=seed, games=20, batch=True, **parameters).games >= 20
