@@ -106,7 +106,7 @@ class FungalArtist(Artist):
             f"Draw pile {len(position['draw_pile'])}",
             f"Discards {len(position['discards'])}",
         )
-        shapes = [*self._board(position), *self._cut_off(withered, self.colours[position["to_move"]])]
+        shapes = [*self._board(position, withered), *self._cut_off(withered, self.colours[position["to_move"]])]
         for each in range(2):
             shapes += self._name(each, scores[each], each == mover)
             shapes += self._hand(position, each) if seat in (None, each) else self._backs(each)
@@ -119,14 +119,14 @@ class FungalArtist(Artist):
         description = f"Control cells: purple {scores[0]}, green {scores[1]}. Supply: {supply}. "
         return Scene(_WIDTH, self._height, tuple(shapes), f"{description}Discards: {', '.join(discards) or 'none'}.")
 
-    def _board(self, position: Position) -> Iterator[Shape]:
+    def _board(self, position: Position, withered: Collection[Hex]) -> Iterator[Shape]:
         grid, cores = self._grid, self._layout.cores
         owners = {cell: seat for seat in range(2) for cell in (cores[seat], *_tiles(position, seat))}
         for cell in self._layout.cells:
             fill = self.colours[owners[cell]] if cell in owners else _CONTROL if cell in self._control else _EMPTY
             yield Polygon(grid.hexagon(cell, 0.95), fill)
             label, (x, y) = "{},{}".format(*cell), grid.centre(cell)
-            if cell not in owners:
+            if cell not in owners and cell not in withered:
                 yield Text((x, y + 0.55 * grid.size), label, fitted(label, min(9, grid.size / 3), grid.size), GREY)
         for seat, core in enumerate(cores):
             yield from self._mushroom(grid.centre(core), 0.55 * grid.size, legible_on(self.colours[seat]))
@@ -226,7 +226,7 @@ class FungalArtist(Artist):
             return Preview((), "Throws away your hand for a new one, and ends your turn.")
         flipped, cut = theirs.intersection(cells), sorted(theirs - _tiles(after, 1 - mover) - set(cells))
         shapes: list[Shape] = [Polygon(self._grid.hexagon(cell, 0.7), self.colours[mover], WHITE, 1) for cell in cells]
-        shapes += self._grid.outline(cells, INK, self._pen)
+        shapes += self._grid.outline(cells, self.colours[mover], 2 * self._pen)
         for cell in cut:
             shapes += [*self._cross(cell, WHITE, 3.2), *self._cross(cell, WARNING, 1.8)]
         wins = " It wins the game." * _tiles(after, mover).issuperset(self._control)

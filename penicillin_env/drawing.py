@@ -16,7 +16,7 @@ from petri.rules import RUNNING
 Position = dict[str, Any]
 Corners = tuple[int, int, int]
 
-_WIDTH, _SIDE, _TALLEST_SHEET = 560, 24, 728
+_WIDTH, _SIDE, _TALLEST_SHEET, _LARGEST_SPOT = 560, 24, 728, 110
 _LEGEND_ROW, _SEATS_A_ROW = 30, 4
 
 _PHASES: dict[str, tuple[str, tuple[int, ...], str, str]] = {  # Caption, kinds of action, prompt, what a pass does.
@@ -78,7 +78,7 @@ class PenicillinArtist(Artist):
         super().__init__(game)
         self._params, self._cells = params, params.rows * params.cols
         width, height = params.paper_mm
-        scale = min((_WIDTH - 2 * _SIDE) / width, _TALLEST_SHEET / height)
+        scale = min((_WIDTH - 2 * _SIDE) / width, _TALLEST_SHEET / height, _LARGEST_SPOT / params.spot_mm)
         top = 30 + _LEGEND_ROW * math.ceil(params.players / _SEATS_A_ROW)
         self._sheet = box((_WIDTH - width * scale) / 2, top, width * scale, height * scale)
         self._middle = _WIDTH / 2, top + height * scale / 2

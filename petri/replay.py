@@ -3,6 +3,7 @@
 import json
 import os
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, Self
@@ -180,8 +181,9 @@ def record_match(game: Game, match: Match, folder: str | os.PathLike[str], limit
 
 
 def _printable(name: str) -> str:
-    """The end of a long path says more than its beginning."""
-    return "".join(letter if letter.isprintable() else "?" for letter in name[-MAX_NAME:])
+    """One line without control characters. The end of a long path says more than its beginning."""
+    kept = " ".join(name.split())[-MAX_NAME:].strip()
+    return "".join("?" if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in kept)
 
 
 def _number(game: Game, action: Any, seat: int) -> int:
@@ -228,7 +230,8 @@ def _parse(text: str, name: str) -> Any:
     except InvalidInputError:
         raise
     except json.JSONDecodeError as error:
-        cause = error.msg if text.strip() else "the file is empty"
+        found = text[error.pos : error.pos + 20].partition("\n")[0]
+        cause = f"{error.msg}; found {repr(found) if found else 'the end'}" if text.strip() else "the file is empty"
         raise InvalidInputError(f"{name}, line {error.lineno}, column {error.colno}: not JSON: {cause}") from None
     except RecursionError:
         refuse(too_deep)

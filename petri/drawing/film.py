@@ -14,7 +14,7 @@ from petri.record import Array
 from petri.replay import Replay
 
 MAX_FRAMES = 600
-_SHORTEST_MS, _USUAL_MS, _LAST_MS = 60, 700, 3000
+_SHORTEST_MS, _USUAL_MS, _LAST_MS = 100, 700, 3000
 _USUAL_SECONDS = 40
 _COLOURS, _PALETTE_FRAMES = 127, 6
 
@@ -78,7 +78,8 @@ def _unpacked(packed: Array) -> Array:
 def _palette(pixels: Array) -> Array:
     """Colours of the picture itself, so that flat areas keep theirs exactly: each mends the most error that is left."""
     packed, counts = np.unique(_packed(pixels), return_counts=True)
-    colours, chosen = _unpacked(packed), []
+    colours = _unpacked(packed)
+    chosen: list[Array] = []
     errors = np.full(len(colours), 3 * 255**2)
     while len(chosen) < _COLOURS and errors.any():
         chosen.append(colours[np.argmax(errors * counts)])

@@ -22,7 +22,9 @@ every_game = pytest.mark.parametrize("game", game_names())
 
 @every_preset
 @pytest.mark.filterwarnings("error")
-def test_pettingzoos_own_checks(game, variant):
+def test_pettingzoos_own_checks(game, variant, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")  # No window, on a machine with a screen.
+
     def make(**options):
         return petri.make(game, variant=variant, **options)
 
@@ -126,13 +128,14 @@ from fungal_env import fungal_v0
 from penicillin_env import penicillin_v0
 import petri
 
-for env in (fungal_v0.env(), penicillin_v0.raw_env()):
+for env in (fungal_v0.env(render_mode="rgb_array"), penicillin_v0.raw_env()):
     env.reset(seed=0)
     env.step(petri.load_agent("careful").act(env))
+    assert env._repr_svg_()
     batch = petri.make_batch(env.game, 2)
     batch.reset()
     batch.step(batch.sample())
-print(sorted({"torch", "stable_baselines3", "shapely", "matplotlib", "PIL", "pygame"} & set(sys.modules)))
+print(sorted({"torch", "stable_baselines3", "shapely", "matplotlib", "PIL", "pygame", "flask"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
 

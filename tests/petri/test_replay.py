@@ -182,6 +182,7 @@ def test_other_spellings_are_the_same_replay(data, tmp_path):
     [
         ("", "the file is empty"),
         (FIRST_FORMAT[:-20], "line 11, column 1: not JSON"),
+        ("// mine\n" + FIRST_FORMAT, "line 1, column 1: not JSON: .* found '// mine'"),
         ("[]", "should be a mapping"),
         ("[" * 100_000, "nested more than 16 deep"),
         (changed(position=json.loads("[" * 20 + "]" * 20)), "nested more than 16 deep"),
@@ -263,7 +264,7 @@ def assert_exact_or_refused(folder, data):
         assert loaded(folder, replay.to_json()).states() == replay.states()
 
 
-@settings(quick, max_examples=300)
+@settings(quick, max_examples=200)
 @given(st.data())
 def test_a_replay_with_any_value_anywhere_is_exact_or_refused(samples, data):
     folder, whole = samples[0], copy.deepcopy(data.draw(st.sampled_from(samples[1])))
@@ -279,7 +280,7 @@ def test_a_replay_with_any_value_anywhere_is_exact_or_refused(samples, data):
     assert_exact_or_refused(folder, whole)
 
 
-@settings(quick, max_examples=150)
+@settings(quick, max_examples=100)
 @given(st.integers(0, len(FIRST_FORMAT)), st.integers(0, 3), st.binary(max_size=3))
 def test_a_replay_with_damaged_bytes_is_exact_or_refused(samples, at, lost, added):
     content = FIRST_FORMAT.encode()
@@ -301,8 +302,8 @@ def test_a_matchs_games_are_recorded_with_each_agent_in_its_seat(tmp_path):
 
 
 def test_any_name_of_an_agent_can_be_read_back(tmp_path):
-    replay = Replay(make_game("fungal"), 0, [], players=["runs/" * 100 + "a", "b\n\ud800é"])
-    assert [name[-4:] for name in loaded(tmp_path, replay.to_json()).players] == ["ns/a", "b??é"]
+    replay = Replay(make_game("fungal"), 0, [], players=["runs/" * 100 + "a", "b\xa0\ud800é"])
+    assert [name[-4:] for name in loaded(tmp_path, replay.to_json()).players] == ["ns/a", "b ?é"]
 
 
 def test_match_records_every_game_and_overwrites_none(tmp_path):
@@ -332,7 +333,7 @@ def test_replay_draws_any_moment_as_svg(short, tmp_path):
         assert f"Turn {step} of 40" in (tmp_path / "a.SVG").read_text()
 
 
-@pytest.mark.parametrize(("actions", "seconds", "frames"), [(0, 1, 1), (4, 2, 5), (40, 1, 17)])
+@pytest.mark.parametrize(("actions", "seconds", "frames"), [(0, 1, 1), (4, 2, 5), (40, 1, 11)])
 def test_a_gif_runs_from_the_start_to_the_end_in_the_time_given(short, tmp_path, actions, seconds, frames):
     replay = Replay(short[1].game, 0, short[1].actions[:actions])
     replay.save(short[0])

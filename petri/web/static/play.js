@@ -176,7 +176,7 @@ function paintAdvice(shown) {
   const rated = legalTargets(tool).filter(({ action }) => shares.has(action));
   const listed = moves.slice(0, LISTED_MOVES);
   const heat = ({ action, x, y }) => {
-    const opacity = 0.75 * Math.sqrt(shares.get(action) / moves[0].probability);
+    const opacity = 0.6 * Math.sqrt(shares.get(action) / moves[0].probability);
     return shape("circle", { cx: x, cy: y, r: tool.radius, opacity, class: "heat" });
   };
   const label = ({ action, x, y }) =>
@@ -193,7 +193,7 @@ function paintAdvice(shown) {
   let [value, source] = [state.controls ? `Asking ${state.adviser}…` : "The overlay shows on your own moves.", ""];
   if (shown) {
     const signed = `${shown.value >= 0 ? "+" : ""}${shown.value?.toFixed(2)}`;
-    value = shown.value === null ? "This agent gives no value." : `Value for you: ${signed} (a win is +1, a loss -1)`;
+    value = shown.value === null ? "This agent gives no value." : `Value for you: ${signed} (a win is +1)`;
     source = `What ${state.adviser} would play here${shown.samples ? `, counted over ${shown.samples} tries` : ""}.`;
   }
   byId("value").textContent = value;
@@ -269,11 +269,20 @@ function stepCursor([dx, dy]) {
   point(target.action);
 }
 
+/** The second half of a double click, or a key held down, would make another move or show the next person's hand. */
+function ignoreRepeats(event) {
+  const repeated = event.type === "click" ? event.detail > 1 && !byTouch : event.repeat && !(event.key in ARROWS);
+  if (!repeated || !event.target.closest("#table, .at-once")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+for (const type of ["click", "keydown"]) document.addEventListener(type, ignoreRepeats, { capture: true });
 document.addEventListener("pointerdown", (event) => (byTouch = event.pointerType === "touch"));
 board.onpointermove = (event) => event.pointerType !== "touch" && state?.controls && point(actionAt(event));
 board.onpointerleave = (event) => event.pointerType !== "touch" && state?.controls && point(null);
 board.onclick = (event) => {
-  if (!tool || (event.detail > 1 && !byTouch)) return; // The second half of a double click would be another move.
+  if (!tool) return;
   const action = actionAt(event);
   if (action === null) say(`${tool.name} cannot be played there. The legal moves are marked.`, true);
   else if (byTouch && action !== cursor) point(action);

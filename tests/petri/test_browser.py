@@ -1,0 +1,216 @@
+"""The pages in Chromium. `opened` fails a test that leaves a console message, or a page wider than its screen."""
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+
+import petri
+from petri.registry import make_game
+from petri.replay import Replay
+from petri.web.play import play_app
+from petri.web.table import Table
+from petri.web.viewer import viewer_app
+from tests.outside import Undrawn
+from tests.petri.browser import PHONE, opened, start_chromium
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with start_chromium() as driver:
+        yield driver
+
+
+def seated(game, *seats, **options):
+    agents = [seat and petri.load_agent(seat) for seat in seats]
+    return Table(make_game(game, **options), agents, petri.load_agent("heuristic"), seed=0)
+
+
+def legal(table):
+    return set(table.game.legal_actions(table.states).tolist())
+
+
+def controls(table):
+    return table.game.artist().controls(table.states)
+
+
+def hinted(table):
+    return int(table.advice().probabilities.argmax())
+
+
+def owner(table, action):
+    return next((tool for tool in controls(table).tools if action in tool.targets), None)
+
+
+def click_through(page, table):
+    """Play the adviser's moves by mouse until the game ends. Returns what the previews of triangles and cards said."""
+    previews = []
+    page.button("Quick agents")
+    while page.settled() == "person":
+        action, played = hinted(table), len(table.moves)
+        if tool := owner(table, action):
+            if tool.handles:
+                (left, top), _, (right, bottom), _ = tool.handles[0]
+                page.point(((left + right) / 2, (top + bottom) / 2), click=True)
+            elif page.text("#choices [aria-pressed=true]") != tool.name:
+                page.button(tool.name)
+            assert page.marked() == legal(table) & set(tool.targets)
+            if tool.handles or "Closes" in table.game.artist().preview(table.states, action).words:
+                page.point(tool.targets[action])
+                page.wait(lambda: page.count("#preview polygon"))
+                previews.append(page.text("#message"))
+        with page.changing():
+            page.point(tool.targets[action], click=True) if tool else page.button(controls(table).buttons[action])
+        assert table.moves[played][0] == action
+    assert page.text("#status") == table.game.artist().status(table.states)
+    return previews
+
+
+def download(page, folder):
+    page.driver.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(folder)})
+    page.button("Save replay")
+    return Replay.load(page.wait(lambda: next(folder.glob("*.json"), None)))
+
+
+def test_a_whole_game_of_penicillin_for_three_by_clicking(chromium, tmp_path):
+    sheet = {"paper_mm": (90, 90), "starting_spots": 3, "max_feelers": 2}
+    table = seated("penicillin", "careful", None, "careful", players=3, **sheet)
+    with opened(chromium, play_app(table)) as page:
+        page.settled()
+        assert page.text("#status") == "Your move, Player B"
+        assert "triangle" in page.find("#rules").text
+        assert any("Closes 1 triangle" in words for words in click_through(page, table))
+        assert download(page, tmp_path).states() == table.states
+        assert not table.running
+        with page.changing():
+            page.button("New game, next seat")
+        assert page.text("#status") == "Your move, Player C"
+
+
+def test_a_whole_game_of_fungal_feud_by_clicking(chromium, tmp_path):
+    table = seated("fungal", "careful", None)
+    with opened(chromium, play_app(table)) as page:
+        assert not page.find("#save").is_enabled()
+        previews = click_through(page, table)
+        assert previews
+        assert all("cuts off" in words for words in previews)
+        assert download(page, tmp_path).states() == table.states
+        assert not table.running
+
+
+def test_a_refusal_a_reload_undo_the_hint_and_the_overlay(chromium):
+    table = seated("penicillin", None, None, variant="small")
+    with opened(chromium, play_app(table)) as page:
+        cells = controls(table).tools[0].targets
+        with page.changing():
+            page.point(cells[0], click=True)
+        page.point(cells[1], click=True)
+        page.wait_for_text("#message", "it would overlap the spot on r0c0")
+        picture = page.marked(), page.text("#log")
+        chromium.refresh()
+        page.settled()
+        assert (page.text("#status"), (page.marked(), page.text("#log"))) == ("Player B to move", picture)
+        with page.changing():
+            page.button("Undo")
+        assert (table.moves, len(page.marked())) == ([], 169)
+
+        page.button("Overlay")
+        page.wait_for_text("#value", "Value for you")
+        assert f"{table.advice().value:+.2f}" in page.text("#value")
+        assert page.count(".heat") == (table.advice().probabilities > 0).sum()
+        best = hinted(table)
+        assert page.text("#likeliest span") == table.game.action_name(best, 0)
+        page.button("Hint")
+        page.wait_for_text("#message", f"Hint: {table.game.action_name(best, 0)}")
+        with page.changing():
+            page.press(Keys.ENTER)
+        assert table.moves == [(best, 0)]
+
+
+def test_two_people_play_by_keyboard_with_a_handover(chromium):
+    table = seated("fungal", None, None)
+    with opened(chromium, play_app(table)) as page:
+        names = {card["name"] for card in table.game.parameters()["cards"]}
+
+        def cards_shown():
+            return names & set(page.js("[...document.querySelectorAll('svg text')].map((each) => each.textContent)"))
+
+        for seat, colour in enumerate(("Purple", "Green")):
+            assert (page.find("#handover").text.splitlines()[0], cards_shown()) == (
+                f"Pass the screen to {colour}.",
+                set(),
+            )
+            with page.changing():
+                page.press(Keys.ENTER)
+            assert cards_shown() == set(table.game.position(table.states)["hands"][seat])
+            tools = controls(table).tools
+            number, tool = max(enumerate(tools, 1), key=lambda each: len(legal(table) & set(each[1].targets)))
+            page.press(str(number), Keys.UP, *[Keys.RIGHT] * 4)
+            rightmost = max(tool.targets[action][0] for action in legal(table) & set(tool.targets))
+            with page.changing():
+                page.press(Keys.ENTER)
+            assert tool.targets[table.moves[-1][0]][0] == rightmost
+        with page.changing():
+            page.press("u")
+        assert (len(table.moves), cards_shown()) == (1, set())
+
+
+def test_a_double_click_plays_one_move(chromium):
+    table = seated("fungal", None, "careful")
+    with opened(chromium, play_app(table)) as page:
+        # The second click comes when the page is ready for another move, as it would against a quick agent.
+        with page.changing():
+            ActionChains(chromium, duration=0).click(page.find(".at-once")).perform()
+        page.js("document.querySelector('.at-once').dispatchEvent(new MouseEvent('click', {detail: 2}))")
+        with page.changing():
+            page.button("Undo")
+        assert table.moves == []
+
+
+def test_on_a_phone_one_tap_previews_the_next_plays_and_names_stay_text(chromium):
+    cards = [{"name": f"{MARKUP} {kind}", "cells": [[0, 0], [kind, 1 - kind]], "count": 5} for kind in range(2)]
+    table = seated("fungal", None, "careful", cards=cards)
+    table.seats[1].name = MARKUP
+    with opened(chromium, play_app(table), PHONE) as page:
+        for selector in ("#board", ".at-once"):
+            box = page.js("document.querySelector(arguments[0]).getBoundingClientRect()", selector)
+            assert box["right"] <= PHONE[0]
+            assert box["bottom"] <= PHONE[1]
+        action = min(page.marked())
+        at = owner(table, action).targets[action]
+        page.point(at, click=True, kind="touch")
+        page.wait_for_text("#message", "Tap again")
+        assert table.moves == []
+        with page.changing():
+            page.point(at, click=True, kind="touch")
+        assert table.moves[0] == (action, 0)
+        assert all(MARKUP in page.text(part) for part in ("#board", "#choices", "#seats", "#log", "#description"))
+        assert page.count("img") == 0
+
+
+def test_a_game_without_a_drawing_is_played_from_a_list(chromium):
+    table = seated(Undrawn(paper_mm=(40, 20), max_feelers=2), None, None)
+    with opened(chromium, play_app(table)) as page:
+        assert page.find("#legal").text.split("\n") == ["place r0c0", "place r0c1", "place r0c2"]
+        while page.settled() == "person":
+            with page.changing():
+                page.button("Play")
+        assert "the game is over" in page.text("#board")
+
+
+def test_the_viewer_follows_its_slider_and_plays_to_the_end(chromium):
+    with opened(chromium, viewer_app(Replay(make_game("fungal"), 0, ["redraw"] * 4)), PHONE) as page:
+
+        def shows(turn):
+            page.wait_for_text("#board", f"Turn {turn} of")
+
+        page.find("#slider").send_keys(Keys.END)
+        shows(4)
+        assert page.text("#message") == "Action 4 of 4. Green: redraw"
+        page.button("Back")
+        shows(3)
+        page.find("#slider").click()
+        shows(2)
+        page.button("Play")
+        shows(4)
+        assert page.text("#run") == "Play"

@@ -1,0 +1,447 @@
+"""What the servers of `petri play` and `petri replay` answer. `test_browser.py` tests the pages."""
+
+import json
+import math
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import petri
+from petri.drawing.film import moment
+from petri.drawing.svg import to_svg
+from petri.registry import game_names, make_game
+from petri.replay import Replay
+from petri.rng import generators
+from petri.web import advice, server
+from petri.web.play import play_app
+from petri.web.table import Table
+from petri.web.viewer import viewer_app
+from tests.commands import command
+from tests.outside import UndrawnCards
+from tests.players import Fixed
+from tests.playing import advance, moves, quick, started
+
+ONLY_GAME = np.zeros(1, np.int64)
+
+
+@pytest.fixture(autouse=True)
+def _no_deadline(monkeypatch):
+    monkeypatch.setattr(advice, "SECONDS", math.inf)
+
+
+class Sitting:
+    """A table, and a client that asks what the page would."""
+
+    def __init__(self, game="fungal", seats=(None, "careful"), adviser="heuristic", seed=0, **options):
+        agents = [seat and petri.load_agent(seat) for seat in seats]
+        self.table = Table(make_game(game, **options), agents, petri.load_agent(adviser), seed)
+        self.client = play_app(self.table).test_client()
+
+    @property
+    def state(self):
+        return self.client.get("/api/state").json["state"]
+
+    def ask(self, verb, **details):
+        response = self.client.post(f"/api/{verb}", json={"revision": self.table.revision} | details)
+        assert response.status_code == 200
+        return response.json
+
+    def step(self):
+        """Whatever is waited for. A person follows the hint."""
+        if not self.table.may_move:
+            return self.ask("reveal" if self.table.in_handover else "advance")
+        return self.ask("move", action=self.ask("advice")["moves"][0]["action"])
+
+    def finish(self):
+        while self.table.running:
+            assert "refused" not in self.step()
+
+    def saved(self, folder):
+        (folder / "saved.json").write_bytes(self.client.get("/replay.json").data)
+        return Replay.load(folder / "saved.json")
+
+
+@pytest.fixture
+def served(monkeypatch):
+    """Run a command up to the point where it would serve, and give a client of what it would."""
+
+    def run(*words):
+        apps = []
+        monkeypatch.setattr(server, "serve", lambda app, *_: apps.append(app))
+        ran = command(*words)
+        return apps[0].test_client() if apps else ran.err
+
+    return run
+
+
+# Playing
+
+
+@pytest.mark.parametrize(
+    ("words", "players", "adviser"),
+    [
+        (["fungal"], ["human", "heuristic"], "heuristic"),
+        (["fungal", "mcts:5"], ["human", "mcts:5"], "mcts:5"),
+        (["fungal", "careful", "Human", "--adviser", "random"], ["careful", "human"], "random"),
+        (["fungal", "human", "human"], ["human", "human"], "heuristic"),
+        (["penicillin", "--set", "players=3"], ["human", "heuristic", "heuristic"], "heuristic"),
+        (["penicillin", "careful", "human", "random", "human"], ["careful", "human", "random", "human"], "careful"),
+    ],
+)
+def test_the_command_seats_people_and_agents(served, words, players, adviser):
+    state = served("play", *words).get("/api/state").json["state"]
+    assert ([seat["player"] for seat in state["seats"]], state["adviser"]) == (players, adviser)
+    assert 3 <= len(state["rules"]) <= 6
+
+
+def test_the_command_refuses_seats_that_cannot_be(served):
+    assert "has 2 seats, but 3 are named" in served("play", "fungal", "careful", "careful")
+    assert "did you mean 'careful'" in served("play", "fungal", "carefull")
+
+
+def test_three_players_take_their_turns_and_the_saved_replay_is_their_game(tmp_path):
+    sitting = Sitting("penicillin", ("careful", None, None), players=3, paper_mm=(80, 80), starting_spots=2)
+    for mover, waiting in enumerate(("agent", "person", "person")):
+        state = sitting.state
+        assert (state["status"], state["waiting"]) == (f"Player {'ABC'[mover]} to move", waiting)
+        assert (state["controls"] is None) == (waiting == "agent")
+        sitting.step()
+    assert len(sitting.saved(tmp_path).actions) == 3
+    sitting.finish()
+    replay = sitting.saved(tmp_path)
+    assert (replay.states(), replay.players) == (sitting.table.states, ("careful", "human", "human"))
+
+
+def test_a_refused_move_says_why_and_changes_nothing():
+    sitting = Sitting("penicillin")
+    sitting.ask("move", action=0)
+    assert sitting.ask("move", action=100) == {"refused": "it is not your turn"}
+    sitting.step()
+    before = sitting.state
+    assert "it would overlap the spot on r0c0" in sitting.ask("move", action=1)["refused"]
+    assert "it would overlap the spot on r0c0" in sitting.ask("preview", action=1)["refused"]
+    for verb in ("move", "preview"):
+        assert "out of range" in sitting.ask(verb, action=2241)["refused"]
+        assert "action is missing" in sitting.ask(verb)["refused"]
+    assert sitting.ask("advance") == {"refused": "no agent is to move"}
+    assert sitting.state == before
+
+
+def test_a_request_about_an_earlier_position_gets_the_present_one():
+    sitting = Sitting("penicillin", (None, None))
+    shown = sitting.state["revision"]
+    sitting.ask("move", action=0)
+    assert sitting.ask("move", action=100, revision=shown) == {"stale": True, "state": sitting.state}
+    assert len(sitting.table.moves) == 1
+
+
+@pytest.mark.parametrize("game", game_names())
+def test_undo_goes_back_to_each_of_a_persons_moves(game):
+    sitting, earlier = Sitting(game, ("careful", None), adviser="random"), []
+    while len(earlier) < 4 or not sitting.table.may_move:
+        earlier += [sitting.table.states.copy()] * sitting.table.may_move
+        sitting.step()
+    for states in reversed(earlier):
+        assert sitting.ask("undo")["state"]["waiting"] == "person"
+        assert sitting.table.states == states
+    assert not sitting.state["can_undo"]
+    assert sitting.ask("undo") == {"refused": "there is no move to take back"}
+
+
+def test_a_new_game_has_a_new_deal_and_may_turn_the_seats():
+    sitting, twin = Sitting(seed=4), Sitting(seed=4)
+    assert sitting.table.states == started("fungal", 4).states
+    sitting.step()
+    state = sitting.ask("restart", rotate=True)["state"]
+    assert ([seat["player"] for seat in state["seats"]], state["log"]) == (["careful", "human"], [])
+    twin.ask("restart")
+    assert sitting.table.states == twin.table.states != started("fungal", 4).states
+
+
+# Values and the overlay
+
+
+@pytest.mark.parametrize("name", ["random", "careful", "heuristic", "mcts:50", "best+search:0", "best+search:4"])
+def test_agents_value_a_won_position_above_a_lost_one(name):
+    env, agent = started("fungal", variant="small"), petri.load_agent(name)
+    history = [env.states.copy() for _ in moves(env, ("heuristic",))]
+    assert env.rewards[f"player_{history[-1]['player'][0]}"] == 1
+    states = np.concatenate(history[-2:])
+    before = states.copy()
+    losing, winning = agent.values(env.game, states, np.arange(2), generators(0, 2))
+    assert losing < winning > 0.5
+    assert (states == before).all()
+
+
+def test_the_overlay_is_the_agents_own_probabilities_where_it_has_them():
+    sitting = Sitting(adviser="best+search:0", variant="small")
+    table = sitting.table
+    (exact,) = table.adviser.probabilities(table.game, table.states, ONLY_GAME)
+    answer = sitting.ask("advice")
+    assert answer["samples"] is None
+    assert [move["probability"] for move in answer["moves"]] == pytest.approx(sorted(exact[exact > 0])[::-1])
+    assert answer["moves"][0]["action"] == exact.argmax()
+    assert answer["value"] == pytest.approx(
+        table.adviser.values(table.game, table.states, ONLY_GAME, generators(0, 1))[0]
+    )
+
+
+def test_the_overlay_is_counted_where_an_agent_cannot_say_and_a_slow_one_is_asked_once(monkeypatch):
+    answer = Sitting(adviser="tests.players:First").ask("advice")
+    first = int(started("fungal").last()[0]["action_mask"].argmax())
+    assert answer == {"moves": [{"action": first, "probability": 1}], "samples": 64, "value": None}
+    monkeypatch.setattr(advice, "SECONDS", 0)
+    assert Sitting(adviser="mcts:5").ask("advice")["samples"] == 1
+
+
+# Hidden cards
+
+
+class Peeking(petri.Agent):
+    """Its moves and values give away every secret of the state that it is shown."""
+
+    def _secret(self, states, index):
+        state = states[index]
+        return int(state["hands"][1 - state["player"]] @ np.arange(64) + state["seed"] + int(state["rng"][0]) % 97)
+
+    def choose(self, game, states, which, rngs):
+        legal = game.legal_actions(states, which[0])
+        return np.array([legal[self._secret(states, index) % len(legal)] for index in which])
+
+    def values(self, game, states, which, rngs):
+        return np.array([math.sin(self._secret(states, index)) for index in which])
+
+
+def with_critic():
+    import torch
+
+    from petri_training.agent import NetworkAgent
+    from petri_training.config import Network
+    from petri_training.policy import Policy
+
+    game = make_game("fungal", variant="small")
+    policy = Policy(Network(central_critic=True), game)
+    torch.manual_seed(0)
+    for weights in policy.critic.parameters():
+        torch.nn.init.normal_(weights, std=0.05)
+    return NetworkAgent("critic", policy, game.name, [game.parameters()])
+
+
+def redealt(game, states, seat):
+    """The same game with another seed, and with other cards in a seat's hand."""
+    position = game.position(states)
+    hand, pile = position["hands"][seat], position["draw_pile"]
+    hand[:], pile[-3:] = pile[-3:], hand[:]
+    other = game.start([12345])
+    game.restore(other, position)
+    other["withered"], other["steps"] = states["withered"], states["steps"]
+    assert (other["hands"] != states["hands"]).any()
+    return other
+
+
+def all_answers(sitting):
+    """To every request that changes nothing."""
+    asked = [sitting.ask("preview", action=action) for action in range(0, sitting.table.game.num_actions, 5)]
+    return sitting.state, sitting.ask("advice"), sitting.client.get("/replay.json").json, asked
+
+
+@pytest.mark.parametrize("adviser", ["heuristic", "mcts:10", "best+search:2", with_critic, lambda: Peeking("peeking")])
+def test_the_overlay_does_not_depend_on_hidden_cards(adviser):
+    game, agent = make_game("fungal", variant="small"), adviser() if callable(adviser) else petri.load_agent(adviser)
+    states = advance(started("fungal", variant="small"), 3).states
+    one, other = advice.advise(agent, game, states), advice.advise(agent, game, redealt(game, states, 0))
+    assert (one.value, one.probabilities.tolist()) == (other.value, other.probabilities.tolist())
+    assert one.probabilities.tolist() != advice.advise(agent, game, redealt(game, states, 1)).probabilities.tolist()
+
+
+@pytest.mark.parametrize(
+    "agent", [with_critic, lambda: petri.load_agent("mcts:10"), lambda: petri.load_agent("careful")]
+)
+def test_an_agents_value_does_not_depend_on_hidden_cards(agent):
+    env, agent = advance(started("fungal", variant="small"), 3), agent()
+    deals = env.states, redealt(env.game, env.states, 0)
+    assert len({agent.values(env.game, states, ONLY_GAME, generators(0, 1))[0] for states in deals}) == 1
+
+
+@pytest.mark.parametrize("kind", ["fungal", UndrawnCards()], ids=["drawn", "undrawn"])
+@pytest.mark.parametrize(
+    ("seats", "steps", "waiting", "secret"),
+    [
+        ((None, "careful"), 2, "person", [1]),
+        ((None, "careful"), 1, "agent", [1]),
+        (("careful", None), 0, "agent", [0]),
+        ((None, None), 0, "handover", [0, 1]),
+        ((None, None), 2, "handover", [0, 1]),
+        ((None, None), 3, "person", [0]),
+    ],
+)
+def test_no_answer_depends_on_what_the_person_at_the_screen_may_not_see(kind, seats, steps, waiting, secret):
+    sitting = Sitting(kind, seats, variant="small")
+    for _ in range(steps):
+        sitting.step()
+    table, answers, dealt = sitting.table, all_answers(sitting), sitting.table.states
+    assert answers[0]["waiting"] == waiting
+    for seat in range(2):
+        table.states, table._seed, table._advice = redealt(table.game, dealt, seat), 12345, None
+        if seat in secret:
+            assert all_answers(sitting) == answers
+        elif waiting == "person":
+            assert all_answers(sitting) != answers
+
+
+def test_nothing_can_be_played_or_learnt_in_a_handover():
+    sitting = Sitting(seats=(None, None))
+    for verb in ("move", "preview", "advice"):
+        assert sitting.ask(verb, action=882) == {"refused": "it is not your turn"}
+    assert sitting.ask("reveal")["state"]["waiting"] == "person"
+    assert "refused" in sitting.ask("reveal")
+    assert sitting.ask("move", action=882)["state"]["waiting"] == "handover"
+    assert sitting.ask("undo")["state"]["waiting"] == "handover"
+
+
+def test_the_replay_of_a_game_with_secrets_is_offered_only_at_the_end(tmp_path):
+    sitting = Sitting(variant="small")
+    sitting.step()
+    refusal = sitting.client.get("/replay.json")
+    assert (refusal.status_code, sitting.state["can_save"]) == (400, False)
+    assert "when the game is over" in refusal.json["error"]
+    sitting.finish()
+    assert sitting.state["can_save"]
+    assert sitting.saved(tmp_path).states() == sitting.table.states
+
+
+def test_an_agents_illegal_move_spoils_nothing_and_tells_no_secret(caplog):
+    sitting = Sitting(seats=(Fixed(0), None))
+    before = sitting.state
+    assert sitting.ask("advance") == {"refused": "Fixed failed to move; the terminal says why"}
+    assert "cannot play action 0" in caplog.text
+    assert sitting.state == before
+
+
+# The viewer
+
+
+def test_the_viewer_shows_every_step_and_no_other(served, tmp_path):
+    replay = Replay(make_game("fungal"), 0, ["redraw"] * 3, players=["a", "b"])
+    replay.save(tmp_path / "game.json")
+    client = served("replay", tmp_path / "game.json", "--step", 2)
+    assert [client.get("/api/replay").json[key] for key in ("steps", "first")] == [3, 2]
+    shown = [client.get(f"/api/step/{step}").json for step in range(4)]
+    assert [each["svg"] for each in shown] == [to_svg(moment(replay, step)) for step in range(4)]
+    assert [each["last"] for each in shown[:3]] == ["", "Purple: redraw", "Green: redraw"]
+    assert [client.get(f"/api/step/{step}").status_code for step in (4, -1, 10**30)] == [400, 404, 400]
+
+
+# Strangers. The test client calls the application directly, so these names are never looked up.
+
+
+@pytest.fixture(params=["play", "viewer"])
+def app(request):
+    return play_app(Sitting().table) if request.param == "play" else viewer_app(Replay(make_game("fungal"), 0, []))
+
+
+@pytest.mark.parametrize(
+    "stranger",
+    [
+        {"headers": {"Host": "stranger.invalid"}},
+        {"headers": {"Host": "localhost.stranger.invalid"}},
+        {"headers": {"Host": "127.0.0.1:80@stranger.invalid"}},
+        {"headers": {"Host": "stranger.invalid", "Origin": "http://stranger.invalid", "X-Forwarded-Host": "localhost"}},
+        {"headers": {"Origin": "http://stranger.invalid"}},
+        {"headers": {"Origin": "http://localhost:8888"}},
+        {"headers": {"Origin": "null"}},
+        {"headers": {"Sec-Fetch-Site": "cross-site"}},
+        {"headers": {"Sec-Fetch-Site": "same-site"}},
+        {"environ_overrides": {"REMOTE_ADDR": "192.0.2.1"}},
+    ],
+    ids=str,
+)
+def test_other_hosts_and_origins_are_refused_on_every_route(app, stranger):
+    client = app.test_client()
+    for rule in app.url_map.iter_rules():
+        path = rule.rule.replace("<verb>", "restart").replace("<int:step>", "0")
+        for method in rule.methods:
+            response = client.open(path, method=method, json={"revision": 1}, **stranger)
+            assert response.status_code == 403
+            assert "Access-Control-Allow-Origin" not in response.headers
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:8000", "localhost:9000"])
+def test_the_page_is_served_to_itself_and_may_load_nothing_from_elsewhere(app, host):
+    headers = {"Host": host, "Origin": f"http://{host}", "Sec-Fetch-Site": "same-origin"}
+    response = app.test_client().get("/", headers=headers)
+    assert (response.status_code, response.mimetype) == (200, "text/html")
+    policy = dict(part.split(maxsplit=1) for part in response.headers["Content-Security-Policy"].split("; "))
+    assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
+    assert set(policy.values()) == {"'none'", "'self'", "data:"}
+
+
+def test_no_request_names_a_file(app, tmp_path):
+    (secret := tmp_path / "secret.js").write_text("a secret")
+    client, up = app.test_client(), "../" * 12
+    for path in (f"/{up}{secret}", f"/static/{up}{secret}", f"/{up}{secret}".replace("../", "%2e%2e%2f"), "/server.py"):
+        assert client.get(path).status_code == 404
+    assert client.get("/page.js", query_string={"content": secret}).data == client.get("/page.js").data
+    for key in ("variant", "adviser", "seats", "file"):
+        assert client.post("/api/restart", json={"revision": 1, key: str(secret)}).status_code in (400, 404)
+
+
+def test_a_form_or_a_long_or_deep_request_is_refused():
+    sitting = Sitting()
+    for data, kind, status in (
+        ('{"revision": 1}', "text/plain", 415),
+        ('{"revision": 1}' + " " * 1024, "application/json", 413),
+        ("[" * 1024, "application/json", 400),
+        ("{", "application/json", 400),
+    ):
+        assert sitting.client.post("/api/restart", data=data, content_type=kind).status_code == status
+    assert sitting.table.revision == 1
+
+
+VALUES = st.none() | st.booleans() | st.integers(-1, 30) | st.integers() | st.floats() | st.text(max_size=2)
+VERBS = st.sampled_from(["move", "advance", "reveal", "undo", "restart", "preview", "advice", "state"])
+
+
+@settings(quick, max_examples=15)
+@given(st.lists(st.tuples(VERBS, st.dictionaries(st.sampled_from(["action", "rotate", "x"]), VALUES, max_size=1))))
+def test_no_run_of_requests_crashes_the_server_or_corrupts_the_game(requests):
+    sitting = Sitting(variant="tiny")
+    table = sitting.table
+    for verb, body in [("move", {"action": 28}), *requests]:
+        assert sitting.client.post(f"/api/{verb}", json={"revision": table.revision} | body).status_code < 500
+    assert Replay(table.game, table._seed, [action for action, _ in table.moves]).states() == table.states
+
+
+def test_the_server_listens_on_loopback_only_and_a_taken_port_is_refused():
+    listening = server.listen(play_app(Sitting().table), 0)
+    with listening:
+        assert listening.socket.getsockname() == ("127.0.0.1", listening.port)
+        ran = command("play", "fungal", "--no-browser", "--port", listening.port)
+    assert ran.status == 2
+    assert f"cannot listen on port {listening.port}" in ran.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_the_command_prints_its_address_serves_it_and_stops_quietly():
+    words = [sys.executable, "-m", "petri", "play", "fungal", "--no-browser"]
+
+    def interruptible():  # A shell starts its background jobs deaf to Ctrl-C.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(words, text=True, preexec_fn=interruptible, **pipes) as process:
+        try:
+            address = process.stdout.readline().split()[1]
+            assert address.startswith("http://127.0.0.1:")
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}api/state") as response:
+                assert json.load(response)["state"]["status"] == "Purple to move"
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 0
