@@ -5,6 +5,7 @@ import dataclasses
 import logging
 import math
 import os
+import shutil
 import socket
 import sys
 import tempfile
@@ -116,8 +117,7 @@ class Cluster:
         except RayError as error:
             return Failure(f"a Ray worker died ({type(error).__name__})", lost=True)
         if job.folder is not None:
-            for name, content in folder.items():
-                write_atomically(job.folder / name, content)
+            _unpack(folder, job.folder)
             if isinstance(outcome, Failure):
                 return dataclasses.replace(outcome, cause=outcome.cause.replace(_FOLDER, str(job.folder)))
         return outcome
@@ -154,7 +154,18 @@ def _work_away(
 
 
 def _pack(folder: Path) -> dict[str, bytes]:
-    """Oldest first: written again in this order, the folder is one that its job could have left at any moment."""
+    """Oldest first, so that a crash in writing them back cannot leave a checkpoint ahead of its metrics."""
     paths = [path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".")]
     paths.sort(key=lambda path: path.stat().st_mtime_ns)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def _unpack(files: dict[str, bytes], folder: Path) -> None:
+    """A new folder appears whole or not at all."""
+    staged = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(staged, ignore_errors=True)
+    target = folder if folder.exists() else staged
+    for name, content in files.items():
+        write_atomically(target / name, content)
+    if staged.exists():
+        staged.rename(folder)

@@ -20,6 +20,7 @@ LOOPBACK = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Else Ray finds its own address by a route to a public one.
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "",  # Else `ray start` reports to its makers that statistics are off.
+    "RAY_AUTH_TOKEN": secrets.token_hex(),  # One for all clusters, since a process reads it once.
 }
 
 
@@ -33,7 +34,7 @@ def free_port():
 def local_ray():
     """Start a cluster in a folder of its own, and yield its address and its address for clients."""
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(prefix="ray") as home:
-        for name, value in (LOOPBACK | {"RAY_TMPDIR": home, "RAY_AUTH_TOKEN": secrets.token_hex()}).items():
+        for name, value in (LOOPBACK | {"RAY_TMPDIR": home}).items():
             patch.setenv(name, value)
         ray = pytest.importorskip("ray")
         patch.setattr(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False)  # In case it was imported before.

@@ -14,6 +14,7 @@ from scipy.special import stdtrit
 
 from petri.errors import InvalidInputError, choose
 from petri.files import read_text
+from petri.record import Array
 from petri.registry import game_class, make_game
 
 from .config import Config, load_config
@@ -146,10 +147,8 @@ def _labels(runs: list[_Run]) -> Iterator[tuple[str, dict[str, Any]]]:
 def _average(group: list[_Run], metric: str, warn: Callable[[str], None]) -> dict[str, Any]:
     """Only steps that every seed has reached count: a mean of the survivors would jump where a seed drops out."""
     curves = [run.columns[metric] for run in group]
-    steps = sorted(set(curves[0]).intersection(*curves))
-    if not steps:
-        raise InvalidInputError(f"{', '.join(str(run.folder) for run in group)} have {metric} at no common step")
-    values = np.array([[curve[step] for step in steps] for curve in curves])
+    steps = list(min(curves, key=max))
+    values = np.array([_nearest(curve, steps) for curve in curves])
     mean, intervals = values.mean(axis=0), [None] * len(steps)
     if len(group) > 1:
         half = stdtrit(len(group) - 1, 0.975) * values.std(axis=0, ddof=1) / math.sqrt(len(group))
@@ -166,3 +165,10 @@ def _average(group: list[_Run], metric: str, warn: Callable[[str], None]) -> dic
         for step, centre, interval in zip(steps, mean.tolist(), intervals, strict=True)
     ]
     return {"final": points[-1], "curve": points, "runs": runs}
+
+
+def _nearest(curve: dict[int, float], steps: list[int]) -> Array:
+    """The figure closest to each step. With `sb3` a rollout's length varies, so seeds are measured a little apart."""
+    places = np.rint(np.interp(steps, list(curve), np.arange(len(curve)))).astype(np.int64)
+    figures: Array = np.array(list(curve.values()))[places]
+    return figures

@@ -16,7 +16,7 @@ from petri.errors import InvalidInputError, unknown
 from petri.files import Source
 from petri.schema import Model, Seed, Version, fault, fold_keys, validate
 
-from .config import Config, load_config
+from .config import Config
 
 MAX_RUNS = 1_000
 
@@ -65,6 +65,8 @@ class Sweep(Model):
         for section, keys in (("set", self.set), ("grid", self.grid)):
             if "seed" in keys:
                 raise fault(section, "a sweep lists its seeds under `seeds`, as in seeds: [0, 1, 2]")
+        if empty := [key for key, value in self.set.items() if value is None]:
+            raise fault("set", f"{empty[0]} in set has no value; give it one, or remove it")
         if both := sorted(self.set.keys() & self.grid.keys()):
             raise fault("grid", f"{both[0]} is in both set and grid")
         check_seeds(self.seeds, len(self.configs) * math.prod(map(len, self.grid.values())))
@@ -165,13 +167,21 @@ def _cells(sweep: Sweep, source: Source) -> Iterator[Cell]:
         if "variant" in settings:
             settings["variant"] = beside(settings["variant"])
         try:
-            config = load_config(beside(base), settings).resolved().model_dump(mode="json", exclude={"seed"})
+            config = _load(beside(base), settings).resolved().model_dump(mode="json", exclude={"seed"})
         except ValueError as error:  # Pydantic's too, for a value that JSON cannot hold.
             raise InvalidInputError(f"{source.name}: in {_describe(base, point)}: {error}") from None
         # With `auto`, a run's weights would depend on whether its worker happened to have a GPU.
         config["device"] = config["device"].replace("auto", "cpu")
         values = {key: _as_resolved(key, value, config) for key, value in point.items()}
         yield Cell(name=f"{stem}-{number}" if numbered else stem, base=base, settings=values, config=config)
+
+
+def _load(base: str, settings: dict[str, Any]) -> Config:
+    data, source = read_config(base, settings, "train")
+    try:
+        return validate(Config, data, source)
+    except InvalidInputError as error:  # A fault without a line comes from the sweep, so the base is not blamed.
+        raise InvalidInputError(str(error).replace(f"{source.name}: ", "")) from None
 
 
 def _as_resolved(key: str, typed: Any, config: dict[str, Any]) -> Any:

@@ -163,7 +163,8 @@ def test_ray_gives_the_same_ratings_with_checkpoints_and_a_layout_file_and_resum
     for lost in ("0-1", "1-2"):
         Path(f"out/pairings/{lost}.json").unlink()
     with local_ray() as (_, address):
-        _, out, err = command(f"--resume out --ray {address} --workers 1 --json")
+        status, out, err = command(f"--resume out --ray {address} --workers 1 --json")
+    assert status == 0, err
     assert (json.loads(out), err.count("against")) == (here, 2)
     assert contents("out") == before
 

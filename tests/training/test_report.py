@@ -79,6 +79,14 @@ def test_a_group_ends_where_its_shortest_run_does():
     assert "ppo (unfinished)" in command("report", *names).out
 
 
+def test_seeds_that_are_measured_a_little_apart_are_matched_up():
+    names = [run("a", [0.2, 0.4, 0.8]), run("b", [], seed=1)]
+    Path("b/metrics.csv").write_text("steps,score/heuristic\n103,0.4\n198,0.6\n307,0.9\n")
+    [group], warnings = report(*names)
+    assert [point["steps"] for point in group["curve"]] == [100, 200, 300]
+    assert ([point["mean"] for point in group["curve"]], warnings) == (pytest.approx([0.3, 0.5, 0.85]), "")
+
+
 def test_one_seed_has_no_interval_however_often_it_is_given():
     [group], warnings = report(run("copy", [0.2]), run("a", [0.2, 0.4, 0.9]), "./a")
     assert group["final"] == {"steps": 300, "mean": 0.9, "interval": None}

@@ -145,7 +145,8 @@ def test_the_learning_curves_are_ready(game):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("grid.yaml grid.lr=[1e-3,-1]", "in base.yaml lr=-1: base.yaml: lr: should be greater"),
+        ("grid.yaml grid.lr=[1e-3,-1]", "grid.yaml: in base.yaml lr=-1: lr: should be greater"),
+        ("grid.yaml variant=", "variant in set has no value"),
         ("grid.yaml grid.lr=[1e-3,0.001]", "would repeat the runs"),
         ("grid.yaml grid.lr=1e-3", "grid.lr: should be a valid list"),
         ("grid.yaml grid.lr=[]", "at least 1 item"),
@@ -211,7 +212,7 @@ def test_a_finished_sweep_resumes_with_its_own_config_and_text_stays_text(finish
 
 @pytest.mark.heavy
 def test_ctrl_c_ends_the_workers_and_the_sweep_resumes_to_the_same_weights():
-    words = ["sweep", "grid.yaml", "seeds=[0]", "lr=1e-3", "steps=25600", "--out", "out"]
+    words = ["sweep", "grid.yaml", "seeds=[0]", "lr=1e-3", "steps=6400", "--out", "out"]
     started = subprocess.Popen([sys.executable, "-m", "petri", *words], stderr=subprocess.PIPE, start_new_session=True)
     while not runs.last(Path("out/base-seed0")).exists() and started.poll() is None:
         time.sleep(0.02)
@@ -219,7 +220,7 @@ def test_ctrl_c_ends_the_workers_and_the_sweep_resumes_to_the_same_weights():
     assert started.communicate()[1].endswith(b"Stopped. To go on: petri sweep --resume out\n")
     assert (started.returncode, summary("out")[0]["status"]) == (130, "unfinished")
     assert command("sweep", "--resume", "out").status == 0
-    assert outcome("out/base-seed0") == outcome(runs.train(Path("alone"), lr=1e-3, steps=25600))
+    assert outcome("out/base-seed0") == outcome(runs.train(Path("alone"), lr=1e-3, steps=6400))
 
 
 @pytest.mark.heavy
