@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+import torch
+
+import petri
+from tests.referee import SEATS, Referee, game_sums
+
+pytestmark = pytest.mark.heavy
+
+
+@pytest.fixture
+def make():
+    pytest.importorskip("torchrl")
+    from petri.adapters.torchrl import PetriEnv
+
+    def make(game, num_envs, **options):
+        torch.manual_seed(0)
+        env = PetriEnv(game, num_envs, **{"opponent": "careful", "illegal_action": "raise"} | options)
+        env.set_seed(0)
+        return env
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("game", "options"), [("fungal", {}), ("penicillin", {"players": 8}), ("penicillin", {"observation": "spots"})]
+)
+def test_the_specs_hold_and_random_actions_are_legal(make, game, options):
+    from torchrl.envs import ActionMask, TransformedEnv, check_env_specs
+
+    check_env_specs(make(game, 3, **options))
+    check_env_specs(TransformedEnv(make(game, 1, **options), ActionMask()))
+
+
+@pytest.mark.parametrize(("game", "options"), SEATS)
+def test_a_seats_rows_add_up_to_its_result_also_when_another_ends_the_game(make, game, options):
+    from torchrl.collectors import Collector
+
+    env = make(game, 8, **options)
+    referee = Referee(env._solo)
+    collector = Collector(env, env.rand_action, frames_per_batch=320, total_frames=960, trust_policy=True)
+    rows = torch.cat([part.clone() for part in collector], dim=1)
+    assert (rows["seat"] == options["seat"]).all()
+    assert rows["action_mask"].gather(2, rows["action"][..., None]).all()
+    for own, results in zip(rows["next"], referee.results, strict=True):
+        assert game_sums(own["reward"][:, 0].numpy(), own["done"][:, 0].numpy()) == results
+    assert referee.ended_by_others
+
+
+def test_only_ended_games_restart_and_a_truncated_one_pays_nothing(make):
+    rows = make("fungal", 6, variant="tiny").rollout(30, break_when_any_done=False)
+    done, truncated = rows["next", "done"][..., 0], rows["next", "truncated"][..., 0]
+    same = (rows["next", "observation"][:, :-1] == rows["observation"][:, 1:]).flatten(2).all(2)
+    assert torch.equal(same, ~done[:, :-1])
+    assert truncated.any()
+    assert rows["next", "terminated"].any()
+    assert not rows["next", "reward"][truncated].any()
+
+
+def test_the_seed_decides_the_games(make):
+    env = make("fungal", 4)
+    first, second = env.reset()["observation"], env.reset()["observation"]
+    env.set_seed(0)
+    assert torch.equal(env.reset()["observation"], first)
+    assert not torch.equal(second, first)
+
+
+def test_stepping_only_some_games_is_refused(make):
+    with pytest.raises(petri.InvalidInputError, match="break_when_any_done=False"):
+        make("fungal", 8, variant="tiny").rollout(9, break_when_any_done=False, break_when_all_done=True)
+
+
+@pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL")
+def test_torchrls_pettingzoo_wrapper_works_but_pays_the_loser_in_a_row_where_it_did_not_move(make):
+    from torchrl.envs import PettingZooWrapper, check_env_specs
+
+    torch.manual_seed(0)
+    env = PettingZooWrapper(petri.make("fungal", variant="small", max_turns=1000), use_mask=True, seed=0)
+    check_env_specs(env)
+    rows = env.rollout(1000)
+    seats = [(rows[agent, "mask"][:, 0], rows["next", agent, "reward"][:, 0, 0]) for agent in env.group_map]
+    assert sorted(float(rewards.sum()) for _, rewards in seats) == [-1, 1]
+    assert np.sort([float(rewards[moved].sum()) for moved, rewards in seats]).tolist() == [0, 1]
