@@ -1,10 +1,13 @@
 """Every way that Fungal Feud's cards can fall. The engine makes each move; only the cards that it drew are replaced."""
 
 import math
+import random
+from collections.abc import Sequence
 
 import numpy as np
 
 from fungal_env import engine
+from petri import chance
 from petri.bitset import add, assign, empty
 from petri.exact.enumerator import Outcomes, check_positions, fan_out
 from petri.game import Game
@@ -85,6 +88,108 @@ def _draws(piles: Array, cards: Array) -> tuple[Array, Array, Array]:
         rows, drawn = rows[copies], drawn[copies]
         drawn[:, kind] = fewest[copies] + more
     return rows, drawn, np.exp(log_choose(piles[rows], drawn).sum(axis=1) - log_choose(sizes, cards)[rows])
+
+
+class Chance(chance.Chance):
+    """The cards fall one at a time: an outcome is a kind, and goes to the first seat whose hand is short.
+
+    A seat sees each action, the cards that a redraw discards, and its own hand once that is full.
+    """
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        board = game.boards[0]
+        self._cells, self._hand_size = int(board["cells"]), int(board["hand_size"])
+        self.outcomes, self.most_moves = int(board["kinds"]), int(board["max_turns"])
+        self.most_events = (2 + self.most_moves) * self._hand_size
+        self._names: list[str] = [card["name"] for card in game.parameters()["cards"]]
+
+    def start(self) -> Array:
+        states = self.game.start([0])
+        self._lay_out(states, np.zeros_like(states["hands"]), self.game.boards["copies"], 0)
+        return states
+
+    def odds(self, states: Array) -> dict[int, float]:
+        if self._drawer(states) is None:
+            return {}
+        cards = states["pile" if states["pile_size"][0] else "discards"][0, : self.outcomes].tolist()
+        size = sum(cards)
+        return {kind: copies / size for kind, copies in enumerate(cards) if copies}
+
+    def fall(self, states: Array, outcome: int) -> Sequence[str]:
+        seat, hands, pile, discards = self._drawer(states), states["hands"], states["pile"], states["discards"]
+        if not states["pile_size"][0]:
+            pile, discards = discards.copy(), pile.copy()
+        pile[0, outcome] -= 1
+        hands[0, seat, outcome] += 1
+        self._lay_out(states, hands, pile, discards)
+        hand = _listed(hands[0, seat])
+        return [f" holds {hand}" if other == seat and len(hand) == self._hand_size else "" for other in range(2)]
+
+    def outcome_name(self, outcome: int) -> str:
+        return f"draw {self._names[outcome]}"
+
+    def move(self, states: Array, action: int) -> Sequence[str]:
+        spent, hands = self._spent(states, action), states["hands"].copy()
+        hands[0, states["player"][0]] -= spent
+        pile, discards = states["pile"].copy(), states["discards"] + spent
+        super().move(states, action)
+        self._lay_out(states, hands, pile, discards)
+        return [f" {action}" if action < self.outcomes * self._cells else f" {action} discards {_listed(spent)}"] * 2
+
+    def resample(self, history: Sequence[int], seat: int, generator: random.Random) -> Sequence[int]:
+        """Deal the opponent's draws anew. Each card that it showed goes to a draw that it then held, and the draws
+        left over come evenly from the cards that the seat has not seen.
+
+        When the pile runs out, those are exactly the opponent's hand, so from then on the seat knows them.
+        """
+        states, opponent, dealt = self.start(), 1 - seat, list(history)
+        known = np.zeros_like(states["pile"][0])
+        unnamed: list[int] = []  # The places in the history of the rest of the opponent's hand.
+
+        def name(kinds: list[int]) -> None:
+            for kind in kinds:
+                dealt[unnamed.pop(generator.randrange(len(unnamed)))] = kind
+
+        def name_the_rest() -> None:
+            name(generator.sample(_listed(states["hands"][0, opponent] - known + states["pile"][0]), len(unnamed)))
+
+        for place, action in enumerate(history):
+            if (drawer := self._drawer(states)) is None:
+                if states["player"][0] == opponent:
+                    spent = self._spent(states, action)
+                    name(_listed(np.maximum(spent - known, 0)))
+                    known = np.maximum(known - spent, 0)
+                self.move(states, action)
+                continue
+            if not states["pile_size"][0]:
+                name_the_rest()
+                known = states["hands"][0, opponent].copy()
+            if drawer == opponent:
+                unnamed.append(place)
+            self.fall(states, action)
+        name_the_rest()
+        return dealt
+
+    def _drawer(self, states: Array) -> int | None:
+        first, second = states["hands"][0].sum(axis=1).tolist()
+        return 0 if first < self._hand_size else 1 if second < self._hand_size else None
+
+    def _spent(self, states: Array, action: int) -> Array:
+        """The copies of each kind that an action takes from the mover's hand."""
+        hand, kind = states["hands"][0, states["player"][0]], action // self._cells
+        spent: Array = hand.copy() if kind == self.outcomes else (np.arange(len(hand)) == kind).astype(np.int8)
+        return spent
+
+    def _lay_out(self, states: Array, hands: Array, pile: Array, discards: Array | int) -> None:
+        states["hands"], states["pile"], states["discards"], states["pile_size"] = hands, pile, discards, pile.sum()
+        bind(_settle)(self.game.boards, states)
+
+
+def _listed(copies: Array) -> list[int]:
+    """A kind for each card."""
+    kinds: list[int] = np.arange(len(copies)).repeat(copies).tolist()
+    return kinds
 
 
 @jit

@@ -1,124 +1,34 @@
-"""NashConv against OpenSpiel's, on a game with explicit chance nodes that is built on the reference."""
+"""Fungal Feud in OpenSpiel: its explicit cards, what a seat knows of them, and NashConv against OpenSpiel's."""
 
-import copy
+import functools
+import json
+import random
+from collections import Counter, defaultdict
 
 import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import policy
+from open_spiel.python.algorithms import cfr, ismcts, mcts
 from open_spiel.python.algorithms import exploitability as open_spiel
 
+import petri.adapters.open_spiel  # noqa: F401
 from fungal_env.game import Fungal
-from fungal_env.reference import Reference
 from petri.agents import Agent
+from petri.chance import Node
 from petri.exact.exploitability import exploitability
 
 
-class Table(Reference):
-    """Leaves each draw owed until chance picks its card. A table never changes, so OpenSpiel's clones can share it."""
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.setattr(Node, "after", functools.cache(Node.after))  # OpenSpiel walks the same tree many times.
 
-    def __init__(self, parameters):
-        self.owed, self.seen, self.first_hands, self.next = [], ["", ""], [None, None], {}
-        super().__init__(parameters, {})
+    def load(variant, **parameters):
+        """Cards reach OpenSpiel through a layout file."""
+        (path := tmp_path / "layout.yaml").write_text(json.dumps(Fungal(variant, **parameters).parameters()))
+        return pyspiel.load_game("petri_fungal", {"variant": str(path)})
 
-    def __deepcopy__(self, memo):
-        return self
-
-    def draw(self, player, count, outcome):
-        self.owed += [player] * count
-
-    def source(self):
-        return self.pile or self.discards
-
-    def after(self, action):
-        if action not in self.next:
-            table = self.next[action] = copy.copy(self)
-            table.next, table.events = {}, self.events.copy()
-            for name in ("owed", "seen", "first_hands", "pile", "discards"):
-                setattr(table, name, list(getattr(self, name)))
-            table.hands, table.colours = [list(hand) for hand in self.hands], [set(cells) for cells in self.colours]
-            (table.deal if self.owed else table.move)(action)
-        return self.next[action]
-
-    def deal(self, kind):
-        if not self.pile:
-            self.pile, self.discards = self.discards, []
-        player, name = self.owed.pop(0), list(self.patterns)[kind]
-        self.pile.remove(name)
-        self.hands[player].append(name)
-        if player not in self.owed:
-            self.seen[player] += f" holds {sorted(self.hands[player])}"
-            self.first_hands[player] = self.first_hands[player] or list(self.hands[player])
-
-    def move(self, action):
-        self.step(action, {})
-        self.seen = [f"{seen} | {action} leaves {sorted(self.discards)}" for seen in self.seen]
-
-
-class SpielState(pyspiel.State):
-    def __init__(self, game):
-        super().__init__(game)
-        self.table = game.table
-
-    def is_terminal(self):
-        return self.table.terminated or self.table.truncated
-
-    def current_player(self):
-        if self.is_terminal():
-            return pyspiel.PlayerId.TERMINAL
-        return pyspiel.PlayerId.CHANCE if self.table.owed else self.table.mover
-
-    def chance_outcomes(self):
-        cards = self.table.source()
-        return [
-            (kind, cards.count(name) / len(cards)) for kind, name in enumerate(self.table.patterns) if name in cards
-        ]
-
-    def _legal_actions(self, player):
-        return sorted(self.table.legal_actions())
-
-    def _apply_action(self, action):
-        self.table = self.table.after(action)
-
-    def returns(self):
-        return self.table.rewards()
-
-    def information_state_string(self, player=None):
-        player = self.current_player() if player is None else player
-        return f"{player}{self.table.seen[player]}"
-
-
-class SpielGame(pyspiel.Game):
-    def __init__(self, parameters):
-        self.table, kinds, Type = Table(parameters), len(parameters["cards"]), pyspiel.GameType
-        kind = Type(
-            short_name="fungal",
-            long_name="Fungal Feud",
-            dynamics=Type.Dynamics.SEQUENTIAL,
-            chance_mode=Type.ChanceMode.EXPLICIT_STOCHASTIC,
-            information=Type.Information.IMPERFECT_INFORMATION,
-            utility=Type.Utility.ZERO_SUM,
-            reward_model=Type.RewardModel.TERMINAL,
-            max_num_players=2,
-            min_num_players=2,
-            provides_information_state_string=True,
-            provides_information_state_tensor=False,
-            provides_observation_string=False,
-            provides_observation_tensor=False,
-        )
-        info = pyspiel.GameInfo(
-            num_distinct_actions=kinds * len(parameters["cells"]) + 1,
-            max_chance_outcomes=kinds,
-            num_players=2,
-            min_utility=-1.0,
-            max_utility=1.0,
-            utility_sum=0.0,
-            max_game_length=parameters["max_turns"],
-        )
-        super().__init__(kind, info, {})
-
-    def new_initial_state(self):
-        return SpielState(self)
+    return load
 
 
 def whims(legal, turn, first_hand):
@@ -136,7 +46,10 @@ class SpielWhims(policy.Policy):
 
     def action_probabilities(self, state, player_id=None):
         self.asked.add(state.information_state_string())
-        return whims(state.legal_actions(), state.table.turn, state.table.first_hands[state.table.mover])
+        layout, seat, history = self.game.game.layout, state.current_player(), state.full_history()
+        dealt = history[seat * layout.hand_size : (seat + 1) * layout.hand_size]
+        turn = sum(step.player >= 0 for step in history)
+        return whims(state.legal_actions(), turn, [layout.cards[step.action].name for step in dealt])
 
 
 class Whims(Agent):
@@ -172,13 +85,99 @@ TWO_IN_HAND = {  # A redraw takes the pile's last card, and then one of the resh
 
 
 @pytest.mark.parametrize("parameters", [{"max_turns": 4}, TWO_IN_HAND], ids=["four turns", "two in hand"])
-def test_nash_conv_agrees_with_open_spiel(parameters):
+def test_nash_conv_agrees_with_open_spiel(load, parameters):
     game = Fungal("tiny", **parameters)
     ours = exploitability(game, Whims())
-    spiel_game = SpielGame(game.parameters())
+    spiel_game = load("tiny", **parameters)
     spiel_policy = SpielWhims(spiel_game)
     theirs = open_spiel.nash_conv(spiel_game, spiel_policy, return_only_nash_conv=False)
     assert theirs.nash_conv > 0.05
     assert ours.nash_conv == pytest.approx(theirs.nash_conv, abs=1e-12)
     assert np.subtract(ours.best_responses, ours.values) == pytest.approx(theirs.player_improvements, abs=1e-12)
     assert ours.information_states == len(spiel_policy.asked)
+
+
+def test_cfr_lowers_exploitability(load):
+    game = load("tiny", max_turns=3)
+    solver = cfr.CFRPlusSolver(game)
+    before = open_spiel.exploitability(game, solver.average_policy())
+    for _ in range(4):
+        solver.evaluate_and_update_policy()
+    assert open_spiel.exploitability(game, solver.average_policy()) < before / 3
+
+
+def decisions(state):
+    if not (state.is_chance_node() or state.is_terminal()):
+        yield state
+    for action in state.legal_actions():
+        yield from decisions(state.child(action))
+
+
+def without_own_draws(game, history, seat):
+    """Resampling leaves the order of those as it was."""
+    node, kept = game.root, []
+    for action in history:
+        before, node = node, node.after(action)
+        if not before.odds or (node.states["hands"] != before.states["hands"])[0, 1 - seat].any():
+            kept.append(action)
+    return tuple(kept)
+
+
+def test_resampling_reaches_every_history_of_an_information_state_whichever_is_true(load):
+    game, information_states, generator = load("tiny", **TWO_IN_HAND), defaultdict(dict), random.Random(0)
+    for state in decisions(game.new_initial_state()):
+        for seat in range(2):
+            information_states[seat, state.information_state_string(seat)][tuple(state.history())] = state
+    for seat, known in generator.sample(sorted(information_states), 12):
+        states = information_states[seat, known]
+        theirs = functools.partial(without_own_draws, game, seat=seat)
+        first, *_, last = [*states.values()] * 2
+        drawn = {tuple(first.resample_from_infostate(seat, generator.random).history()) for _ in range(40)}
+        assert drawn <= set(states)
+        assert set(map(theirs, drawn)) == set(map(theirs, states))
+        assert len({theirs(state.resample_from_infostate(seat, lambda: 0.5).history()) for state in (first, last)}) == 1
+
+
+@pytest.mark.parametrize(("variant", "parameters"), [("standard", {}), ("small", {"hand_size": 7}), ("tiny", {})])
+def test_resampling_keeps_all_that_a_seat_knows_through_reshuffles(load, variant, parameters):
+    state, generator = load(variant, max_turns=40, **parameters).new_initial_state(), random.Random(1)
+    differed = 0
+    while not state.is_terminal():
+        redraws = not state.is_chance_node() and generator.random() < 0.3
+        state.apply_action(state.legal_actions()[-1] if redraws else generator.choice(state.legal_actions()))
+        if generator.random() < 0.15:
+            seat = generator.randrange(2)
+            other = state.resample_from_infostate(seat, generator.random)
+            assert other.information_state_string(seat) == state.information_state_string(seat)
+            assert other.observation_tensor(seat) == state.observation_tensor(seat)
+            assert other.observation_string(seat) == state.observation_string(seat)
+            assert other.current_player() == state.current_player()
+            differed += other.history() != state.history()
+    assert differed
+
+
+def test_resampled_cards_come_evenly_from_those_not_seen(load):
+    state, generator = load("small", hand_size=1).new_initial_state(), random.Random(0)
+    state.apply_action(1)
+    odds = dict(state.chance_outcomes())
+    assert list(odds.values()) == pytest.approx(np.array([4, 1, 2, 2, 1, 1, 1, 1, 1]) / 14)
+    state.apply_action(8)
+    drawn = Counter(state.resample_from_infostate(0, generator.random).history()[1] for _ in range(700))
+    assert {kind: count / 700 for kind, count in drawn.items()} == pytest.approx(odds, abs=0.05)
+
+
+def test_ismcts_finds_the_win_that_it_holds(load):
+    game, generator = load("tiny"), random.Random(0)
+    seeded = np.random.RandomState(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, seeded), 2.0, 60, random_state=seeded)
+    while True:
+        state, wins = game.new_initial_state(), []
+        while not (state.is_terminal() or wins):
+            state.apply_action(generator.choice(state.legal_actions()))
+            seat = state.current_player()
+            wins = [action for action in state.legal_actions() if seat >= 0 and state.child(action).returns()[seat] > 0]
+        if wins and len(state.legal_actions()) > len(wins) + 1:
+            break
+    assert bot.step(state) in state.legal_actions()  # With OpenSpiel's own sampler, which has no seed.
+    bot.set_resampler(lambda state, seat: state.resample_from_infostate(seat, generator.random))
+    assert bot.step(state) in wins

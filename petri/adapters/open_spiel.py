@@ -1,0 +1,231 @@
+"""Importing this registers every Petri game with OpenSpiel, as `petri_fungal` and so on."""
+
+import functools
+import random
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from petri.aec import Env
+from petri.chance import Node, find_chance
+from petri.checks import check_count
+from petri.errors import InvalidInputError, OutOfOrderError, require
+from petri.game import Game
+from petri.record import Array
+from petri.registry import game_class, game_names
+from petri.rules import MAX_PLAYERS
+
+require("OpenSpiel", "open-spiel", "pyspiel")
+
+import pyspiel  # noqa: E402
+
+_ONLY_GAME = np.zeros(1, np.int64)
+_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+
+
+class SpielGame(pyspiel.Game):
+    """`register` makes a subclass for each game."""
+
+    kind: ClassVar[type[Game]]
+    defaults: ClassVar[dict[str, Any]]
+
+    def __init__(self, params: dict[str, Any]) -> None:
+        given = {key: value for key, value in params.items() if value != self.defaults[key]}
+        preset = self.kind(given.get("variant"))
+        self.game = self.kind(**{key: _changed(key, value, given) for key, value in preset.parameters().items()})
+        self.view = self.game.view(params["observation"])
+        chance = find_chance(self.game)
+        self.root = Node.root(chance)
+        info = pyspiel.GameInfo(
+            num_distinct_actions=self.game.num_actions,
+            max_chance_outcomes=chance.outcomes,
+            num_players=self.game.players,
+            min_utility=-1.0,
+            max_utility=1.0,
+            utility_sum=0.0,
+            max_game_length=chance.most_moves,
+        )
+        game_type = _game_type(self.game, self.defaults, has_chance=chance.outcomes > 0)
+        super().__init__(game_type, info, params | _scalars(self.game.parameters()))
+
+    def new_initial_state(self) -> "SpielState":
+        return SpielState(self)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return self.root.chance.most_events
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "Observer":
+        if isinstance(iig_obs_type, dict):  # Given no type, OpenSpiel's C++ passes the parameters first.
+            iig_obs_type, params = None, iig_obs_type
+        wanted = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
+        own_cards = wanted.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if params or not wanted.public_info or (self.game.hidden and not own_cards):
+            raise InvalidInputError("an observer shows what is public and one seat's secrets, and takes no parameters")
+        return Observer(self, wanted.perfect_recall)
+
+    @functools.cached_property
+    def env(self) -> Env:
+        return Env(self.game)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OpenSpiel's own pickle of a Python game comes back without its attributes."""
+        return _loaded, (self.kind.name, self.get_parameters())
+
+
+class SpielState(pyspiel.State):
+    """Unlike OpenSpiel's own games, it refuses an illegal action in `apply_action`, and stays as it was."""
+
+    def __init__(self, game: SpielGame) -> None:
+        super().__init__(game)
+        self.node = game.root
+
+    @property
+    def aec(self) -> Env:
+        """A copy of the game as it stands, so that Petri's agents can `act` on this state."""
+        if self.node.odds:
+            raise OutOfOrderError("no seat is to move: apply one of chance_outcomes() first")
+        env: Env = self.get_game().env
+        env.adopt(self.node.states.copy())
+        return env
+
+    def current_player(self) -> int:
+        return _TERMINAL if self.node.over else _CHANCE if self.node.odds else int(self.node.states["player"][0])
+
+    def is_terminal(self) -> bool:
+        return self.node.over
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        return list(self.node.odds.items())
+
+    def _legal_actions(self, player: int) -> list[int]:
+        actions: list[int] = self.node.chance.game.legal_actions(self.node.states).tolist()
+        return actions
+
+    def _apply_action(self, action: int) -> None:
+        self.node = self.node.after(action)
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        chance, game = self.node.chance, self.node.chance.game
+        if player == _CHANCE and chance.outcomes:
+            return chance.outcome_name(check_count("an outcome", action, 0, chance.outcomes - 1))
+        return game.action_name(check_count("an action", action, 0, game.num_actions - 1), _seat(game, player))
+
+    def returns(self) -> list[float]:
+        rewards: list[float] = self.node.chance.game.results(self.node.states)[0][0].tolist()
+        return rewards
+
+    def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> "SpielState":
+        chance, generator = self.node.chance, random.Random(probability_sampler())
+        history = chance.resample(self.node.history, _seat(chance.game, player_id), generator)
+        return _played(self.get_game(), history)
+
+    def __str__(self) -> str:
+        """Some algorithms tell states apart by this, and the table alone leaves out hidden cards."""
+        return f"{self.node.chance.game.text(self.node.states)}\nhistory: {' '.join(map(str, self.node.history))}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _played, (self.get_game(), self.node.history)
+
+
+class Observer:
+    """With perfect recall, a string alone. Otherwise Petri's observation, channels first as OpenSpiel expects."""
+
+    def __init__(self, game: SpielGame, perfect_recall: bool) -> None:
+        self._game, self._view = game.game, game.view
+        planes = np.zeros((len(game.view.channels), *game.view.grid), np.float32)
+        self.tensor = None if perfect_recall else planes.reshape(-1)
+        self.dict = {} if perfect_recall else {"observation": planes}
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        if self.tensor is not None:
+            self.dict["observation"][:] = self._planes(state, player)
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        if self.tensor is None:
+            return state.node.known[_seat(self._game, player)]
+        planes = zip(self._view.channels, self._planes(state, player), strict=True)
+        return "\n".join(f"{channel.name}: {_written(plane.ravel())}" for channel, plane in planes if plane.any())
+
+    def _planes(self, state: SpielState, player: int) -> Array:
+        if state.node.chance.game is not self._game and state.node.chance.game.parameters() != self._game.parameters():
+            raise InvalidInputError("this observer was made for a game with other parameters")
+        views = self._game.observe(self._view, state.node.states, _ONLY_GAME, _seat(self._game, player))[0]
+        planes: Array = np.moveaxis(views[0], -1, 0)
+        return planes
+
+
+def _written(plane: Array) -> str:
+    """A constant plane is its value, and any other the places that are not 0."""
+    if (plane == plane[0]).all():
+        return str(plane[0])
+    return " ".join(f"{place}={plane[place]}" for place in np.flatnonzero(plane))
+
+
+def _seat(game: Game, player: int) -> int:
+    return check_count("player", player, 0, game.players - 1)
+
+
+def _played(game: SpielGame, history: Sequence[int]) -> SpielState:
+    state = game.new_initial_state()
+    for action in history:
+        state.apply_action(action)
+    return state
+
+
+def _loaded(name: str, params: dict[str, Any]) -> Any:
+    return pyspiel.load_game(f"petri_{name}", params)
+
+
+def _scalars(parameters: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that OpenSpiel can carry. A list of numbers is split: `paper_mm_0`, `paper_mm_1`."""
+    scalars = {}
+    for key, value in parameters.items():
+        if isinstance(value, int | float | str):
+            scalars[key] = value
+        elif isinstance(value, list) and all(isinstance(item, int | float) for item in value):
+            scalars |= {f"{key}_{index}": item for index, item in enumerate(value)}
+    return scalars
+
+
+def _changed(key: str, value: Any, given: dict[str, Any]) -> Any:
+    if isinstance(value, list):
+        return [given.get(f"{key}_{index}", item) for index, item in enumerate(value)]
+    return given.get(key, value)
+
+
+def _game_type(game: Game, defaults: dict[str, Any], *, has_chance: bool) -> Any:
+    types, any_number = pyspiel.GameType, "players" in defaults
+    return types(
+        short_name=f"petri_{game.name}",
+        long_name=f"Petri {game.name}",
+        dynamics=types.Dynamics.SEQUENTIAL,
+        chance_mode=types.ChanceMode.EXPLICIT_STOCHASTIC if has_chance else types.ChanceMode.DETERMINISTIC,
+        information=types.Information.IMPERFECT_INFORMATION if game.hidden else types.Information.PERFECT_INFORMATION,
+        utility=types.Utility.ZERO_SUM,
+        reward_model=types.RewardModel.TERMINAL,
+        max_num_players=MAX_PLAYERS if any_number else game.players,
+        min_num_players=2 if any_number else game.players,
+        provides_information_state_string=True,
+        provides_information_state_tensor=False,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=defaults,
+    )
+
+
+def register(name: str) -> None:
+    """Register one more game: one that `petri.registry.register` added after this module was imported."""
+    game = game_class(name)()
+    # OpenSpiel fills in the defaults before a game sees its parameters, so a number's is -1: "as in the variant".
+    defaults = {
+        key: value if isinstance(value, bool | str) else type(value)(-1)
+        for key, value in _scalars(game.parameters()).items()
+    }
+    defaults |= {"variant": game.variants[0], "observation": next(iter(game.views))}
+    subclass = type(f"Spiel{type(game).__name__}", (SpielGame,), {"kind": type(game), "defaults": defaults})
+    pyspiel.register_game(_game_type(game, defaults, has_chance=game.hidden), subclass)
+
+
+for _name in game_names():
+    register(_name)
