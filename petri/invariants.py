@@ -1,4 +1,4 @@
-"""What must hold after every step of a batch, checked by compiled code at about the cost of the step.
+"""What must hold after every step of a batch, checked by compiled code.
 
 A game adds its own in a module `invariants` beside its class: a `jit` function `broken(board, state)`, which returns
 the index in the module's `INVARIANTS` of the first that a running game breaks, or `SOUND`.
