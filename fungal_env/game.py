@@ -26,7 +26,7 @@ class Fungal(Game):
     know_how = _PLAYERS
     hidden = True
 
-    def __init__(self, variant: str | os.PathLike[str] | None = None, **parameters: Any) -> None:
+    def __init__(self, /, variant: str | os.PathLike[str] | None = None, **parameters: Any) -> None:
         self.layout = load_layout(variant, parameters)
         self.players = 2
         self.num_actions = len(self.layout.cards) * len(self.layout.cells) + 1

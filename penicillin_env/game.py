@@ -24,7 +24,7 @@ class Penicillin(Game):
     rules = _RULES
     know_how = _PLAYERS
 
-    def __init__(self, variant: str | None = None, **parameters: Any) -> None:
+    def __init__(self, /, variant: str | None = None, **parameters: Any) -> None:
         preset = PRESETS[choose("variant", "standard" if variant is None else variant, PRESETS)]
         self.params = validate(Params, preset | parameters, self.name)
         self.players = self.params.players

@@ -143,11 +143,11 @@ class Env(AECEnv[str, Observation, int | None]):
         self.status = int(states["status"][0])
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[states["player"][0]]
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        rewards, scores = (rows[0].tolist() for rows in self.game.results(states))
+        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self._cumulative_rewards = dict(self.rewards)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        scores = self.game.results(states)[1][0].tolist()
         self._margin = margins(np.array(scores)) if self._dense else 0.0
         self.infos = {agent: {"score": score, "illegal": 0} for agent, score in zip(self.agents, scores, strict=True)}
         if self.status != RUNNING:

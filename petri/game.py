@@ -50,7 +50,7 @@ class Game(ABC):
     """Inputs for the `pointer` network, if the game has any."""
 
     @abstractmethod
-    def __init__(self, variant: Any = None, **parameters: Any) -> None:
+    def __init__(self, /, variant: Any = None, **parameters: Any) -> None:
         """Start from a preset and override its parameters. Raises InvalidInputError."""
 
     @abstractmethod

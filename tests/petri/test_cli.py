@@ -53,6 +53,8 @@ def test_few_distinct_games_bring_a_warning():
         ("match fungal careful careful --set tile=3", "did you mean 'tiles'"),
         ("match fungal careful careful --set tiles", "expected key=value"),
         ("match fungal careful careful --set tiles=[", "tiles=["),
+        ("match fungal careful careful --set self=1", "'self'"),
+        ("match penicillin careful careful --set self=1", "'self'"),
         ("match fungal careful careful --seed -1", "a seed is"),
         ("match fungal careful careful --games 0", "--games"),
         ("bench --repeats 0", "--repeats"),

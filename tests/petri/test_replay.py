@@ -116,6 +116,14 @@ def test_a_layout_file_is_written_into_the_replay(tmp_path):
     assert loaded(tmp_path, replay.to_json()).env().position() == env.position()
 
 
+def test_a_finished_replay_pays_its_result():
+    game = make_game("fungal", variant="small")
+    (played,) = play_match(game, [petri.load_agent("heuristic"), petri.load_agent("careful")], 1).games
+    env = Replay(game, played.seed, played.actions).env()
+    assert tuple(env.rewards.values()) == played.rewards == (1, -1)
+    assert env.last()[1] == env.rewards[env.agent_selection]
+
+
 def test_a_replay_does_not_change_under_its_environment():
     _, replay = recorded("fungal")
     env, before = replay.env(2), replay.states(2).tobytes()
