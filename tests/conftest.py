@@ -1,3 +1,7 @@
+import os
+
 import pytest
+
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Else the libraries' checkers open windows.
 
 pytest.register_assert_rewrite("tests.playing")

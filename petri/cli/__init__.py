@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from petri.cli import bench, exploitability, export, listing, match, score, tournament
+from petri.cli import bench, exploitability, export, listing, match, play, replay, score, soak, tournament
 from petri.errors import PetriError
 from petri.registry import plugins
 
@@ -19,10 +19,13 @@ for _name, _point in plugins("petri.commands").items():
     app.command(_name)(_point.load())
 app.command("match")(match.match)
 app.command("tournament")(tournament.tournament)
+app.command("play")(play.play)
+app.command("replay")(replay.replay)
 app.command("exploitability")(exploitability.exploitability)
 app.command("score")(score.score)
 app.command("export")(export.export)
 app.command("bench")(bench.bench)
+app.command("soak")(soak.soak)
 app.command("list")(listing.list_all)
 
 
