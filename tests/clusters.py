@@ -18,6 +18,7 @@ import petri
 ROOT = Path(__file__).parent.parent
 LOOPBACK = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Else Ray finds its own address by a route to a public one.
+    "GRPC_ENABLE_FORK_SUPPORT": "0",  # Else the process that Ray forks for a `ray://` client may die as it starts.
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "",  # Else `ray start` reports to its makers that statistics are off.
     "RAY_AUTH_TOKEN": secrets.token_hex(),  # One for all clusters, since a process reads it once.
@@ -28,6 +29,11 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextlib.contextmanager
@@ -57,7 +63,7 @@ def local_ray():
             )
         try:
             deadline = time.monotonic() + 300
-            while "Ray runtime started" not in log.read_text():
+            while "Ray runtime started" not in log.read_text() or not answers(client_port):
                 assert head.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(0.2)
             yield f"127.0.0.1:{port}", f"ray://127.0.0.1:{client_port}"
