@@ -38,17 +38,33 @@ def checked_actions(game: Game, states: Array, actions: Any, forfeit: bool, thre
     return moves
 
 
-def play_checked(game: Game, states: Array, which: Array, moves: Array, name: str) -> None:
+def _moves_in_range(game: Game, states: Array, which: Array, moves: Any, name: str) -> Array:
+    wanted = f"{name}: moves must be integers of shape {which.shape}"
+    try:
+        given = np.asarray(moves)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InvalidInputError(f"{wanted}: {error}") from None
+    if given.dtype.kind not in "iu" or given.shape != which.shape:
+        raise InvalidInputError(f"{wanted}, not {given.dtype} of shape {given.shape}")
+    for row in np.flatnonzero((given < 0) | (given >= game.num_actions)):
+        raise game.refusal(states[which[[row]]], int(given[row]), f"{name}: ")
+    return given.astype(np.int64)
+
+
+def checked_moves(game: Game, states: Array, which: Array, moves: Any, name: str) -> Array:
+    """The moves that the agent `name` chose in `states[which]`, as int64, if all are legal."""
+    given, chosen = _moves_in_range(game, states, which, moves, name), states[which]
+    row = game.kernel(kernels.first_refused)(game.boards, chosen, given, game.num_actions, False, 0, len(chosen))
+    if row >= 0:
+        raise game.refusal(chosen[row : row + 1], int(given[row]), f"{name}: ")
+    return given
+
+
+def play_checked(game: Game, states: Array, which: Array, moves: Any, name: str) -> None:
     """Play the moves that the agent `name` chose, or raise. Anyone may subclass Agent."""
-    if moves.dtype.kind not in "iu" or moves.shape != which.shape:
-        raise InvalidInputError(
-            f"{name}: moves must be integers of shape {which.shape}, not {moves.dtype} of shape {moves.shape}"
-        )
-    refused = (moves < 0) | (moves >= game.num_actions)
-    if not refused.any():
-        game.play(states, which, moves.astype(np.int64))
-        refused = states["status"][which] == FORFEITED
-    if refused.any():
-        offender = states[which[refused][:1]]
+    moves = _moves_in_range(game, states, which, moves, name)
+    game.play(states, which, moves)
+    for row in np.flatnonzero(states["status"][which] == FORFEITED):
+        offender = states[which[[row]]]
         offender["status"] = RUNNING
-        raise game.refusal(offender, int(moves[refused][0]), f"{name}: ")
+        raise game.refusal(offender, int(moves[row]), f"{name}: ")

@@ -69,7 +69,7 @@ class Solo:
         self._all = np.arange(self.num_envs)
         self._states: Array | None = None
         self.seats = np.zeros(self.num_envs, np.int64)
-        self._rngs = np.zeros((self.num_envs, 1), np.uint64)
+        self.rngs = np.zeros((self.num_envs, 1), np.uint64)
 
     @property
     def states(self) -> Array:
@@ -79,13 +79,17 @@ class Solo:
 
     def start(self, seeds: Any, position: Any = None) -> None:
         """Begin every game anew, from a position if there is one. Where that is refused, nothing changes."""
-        states, seats, rngs = np.zeros(self.num_envs, self.game.state_dtype), self.seats.copy(), self._rngs.copy()
+        states, seats, rngs = np.zeros(self.num_envs, self.game.state_dtype), self.seats.copy(), self.rngs.copy()
         self._deal(states, seats, rngs, self._all, np.asarray(seeds, np.int64), position)
-        self._states, self.seats, self._rngs = states, seats, rngs
+        self._states, self.seats, self.rngs = states, seats, rngs
+
+    def adopt(self, states: Array, rngs: Array) -> None:
+        """Go on from running games, with the learner in each mover's seat. `rngs` are the opponent's."""
+        self._states, self.seats, self.rngs = states, states["player"].astype(np.int64), rngs
 
     def restart(self, which: Array) -> None:
         """Follow these games with new ones."""
-        self._deal(self.states, self.seats, self._rngs, which, _following(self.states["seed"][which]), None)
+        self._deal(self.states, self.seats, self.rngs, which, _following(self.states["seed"][which]), None)
 
     def _deal(self, states: Array, seats: Array, rngs: Array, which: Array, seeds: Array, position: Any) -> None:
         for _ in range(_DEALS):
@@ -103,7 +107,7 @@ class Solo:
 
     def _reply(self, states: Array, seats: Array, rngs: Array) -> None:
         while len(which := np.flatnonzero((states["status"] == RUNNING) & (states["player"] != seats))):
-            moves = np.asarray(self._opponent.choose(self.game, states, which, rngs))
+            moves = self._opponent.choose(self.game, states, which, rngs)
             play_checked(self.game, states, which, moves, self._opponent.name)
 
     def step(self, actions: Any) -> Outcome:
@@ -114,7 +118,7 @@ class Solo:
         moves = checked_actions(game, states, actions, self._forfeit)
         before = margins(game.results(states)[1])[own] if self._dense else 0.0
         game.play(states, self._all, moves)
-        self._reply(states, self.seats, self._rngs)
+        self._reply(states, self.seats, self.rngs)
         rewards, scores = game.results(states)
         status = states["status"]
         if not self._warned and (status == FORFEITED).any():

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -15,14 +16,15 @@ from safetensors.numpy import save
 from petri.errors import InvalidInputError, PetriError
 from petri.record import Array
 from petri.registry import make_game
-from petri.schema import Model, Natural, validate
+from petri.schema import Model, Natural, Real, fold_keys, validate
 from petri.storage import write_atomically
 
-from .config import Network, Search, Value
-from .policy import Policy
+from .config import MAX_STEPS, Network, Search, Share, Value
+from .policy import Policy, count_weights, layout
 
 VERSION = 1
 T = TypeVar("T")
+_DAMAGE = (SafetensorError, OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RuntimeError)
 
 
 class Card(Model):
@@ -30,14 +32,24 @@ class Card(Model):
 
     version: Literal[1] = 1
     game: str
-    setups: Annotated[list[dict[str, Any]], Field(min_length=1)]
+    setups: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=8)]
     """The game's parameters in each setup that it was trained on."""
     network: Network
     value: Value
     search: Search = Field(default_factory=Search)
-    steps: Natural
+    steps: Annotated[Natural, Field(le=2 * MAX_STEPS)]
     training: dict[str, Any] = {}
-    """What resuming needs beside arrays. Only a run's last checkpoint has it."""
+    """`Notes`. Only a run's last checkpoint has them."""
+
+
+class Notes(Model):
+    """What resuming needs beside arrays."""
+
+    snapshots: Natural
+    generators: list[dict[str, Any]]
+    seconds: Annotated[Real, Field(ge=0, le=1e12)]
+    top_score: Share
+    scores: dict[str, Share]
 
 
 def section(arrays: Mapping[str, T], name: str) -> dict[str, T]:
@@ -45,17 +57,51 @@ def section(arrays: Mapping[str, T], name: str) -> dict[str, T]:
     return {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}
 
 
+def checked(
+    arrays: Mapping[str, Array],
+    name: str,
+    dtype: Any,
+    shape: tuple[int, ...],
+    low: float | None = None,
+    high: Array | float | None = None,
+) -> Array:
+    """An array from a file, if it has this type and shape and is finite and within these bounds. Else ValueError."""
+    array = arrays[name]
+    if array.dtype != dtype or array.shape != shape:
+        raise ValueError(f"{name} is {array.dtype} of shape {array.shape}, not {np.dtype(dtype)} of shape {shape}")
+    if not np.all(np.isfinite(array) & (low is None or array >= low) & (high is None or array <= high)):
+        raise ValueError(f"{name} holds an impossible number")
+    return array
+
+
+def dtype_of(tensor: torch.Tensor) -> np.dtype[Any]:
+    return torch.empty(0, dtype=tensor.dtype).numpy().dtype
+
+
 def weights(module: torch.nn.Module, name: str) -> dict[str, Array]:
     return {f"{name}.{key}": value.cpu().numpy() for key, value in module.state_dict().items()}
 
 
 def load_weights(module: torch.nn.Module, arrays: Mapping[str, Array], name: str) -> None:
-    module.load_state_dict({key: torch.as_tensor(array) for key, array in section(arrays, name).items()})
+    saved = section(arrays, name)
+    for key, weight in module.named_parameters():
+        checked(saved, key, dtype_of(weight), tuple(weight.shape))
+    module.load_state_dict({key: torch.as_tensor(array) for key, array in saved.items()})
+
+
+def _checksum(card: Any, arrays: Mapping[str, Array]) -> int:
+    """Safetensors notices a file of the wrong length, but not a changed byte."""
+    listed = {name: [array.dtype.name, array.shape] for name, array in arrays.items()}
+    total = zlib.crc32(json.dumps([card, listed], sort_keys=True).encode())
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].tobytes(), total)
+    return total
 
 
 def write(path: Path, card: Card, arrays: Mapping[str, Array]) -> None:
     contiguous = {name: np.require(array, requirements="C") for name, array in arrays.items()}
-    write_atomically(path, save(contiguous, {"petri": card.model_dump_json()}))
+    data = json.loads(card.model_dump_json())
+    write_atomically(path, save(contiguous, {"petri": json.dumps(data | {"crc32": _checksum(data, contiguous)})}))
 
 
 @contextlib.contextmanager
@@ -65,8 +111,8 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except PetriError:
         raise
-    except (SafetensorError, OSError, ValueError, KeyError, IndexError, TypeError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
+    except _DAMAGE as error:
+        cause = ("it lacks " * isinstance(error, KeyError) + " ".join(str(error).split()))[:200]
         raise InvalidInputError(f"{path} is cut off, damaged or not a Petri checkpoint: {cause}") from error
 
 
@@ -79,27 +125,32 @@ def read(path: Path) -> tuple[Card, dict[str, Array]]:
         data = json.loads((opened.metadata() or {})["petri"])
         if data["version"] > VERSION:
             raise InvalidInputError(f"{file} has format version {data['version']}; it needs a newer Petri")
-        return validate(Card, data, str(file)), {name: opened.get_tensor(name) for name in opened.offset_keys()}
+        arrays = {name: opened.get_tensor(name) for name in opened.offset_keys()}
+        if "crc32" in data and data.pop("crc32") != _checksum(data, arrays):
+            raise ValueError("its contents do not match its checksum")
+        return validate(Card, data, str(file)), arrays
 
 
 def read_policy(path: Path, *, trust: bool) -> tuple[Card, Policy]:
     card, arrays = read(path)
+    return card, policy_of(card, arrays, path, trust=trust)
+
+
+def policy_of(card: Card, arrays: Mapping[str, Array], path: Path, *, trust: bool) -> Policy:
+    """The policy of a checkpoint that was read from `path`."""
     if card.network.is_imported and not trust:
         raise InvalidInputError(
             f"{path} needs the class {card.network.name}, and importing it runs code. "
             "If you trust it, pass --trust (trust=True)"
         )
-    if any("variant" in setup for setup in card.setups):
+    if any("variant" in fold_keys(setup) for setup in card.setups):
         raise InvalidInputError(f"{path} names a variant where it must spell out the game's parameters")
-    game = make_game(card.game, **card.setups[0])
     with reading(path), torch.random.fork_rng([]):
-        if not card.network.is_imported:  # The file's size bounds the network, before any of it is allocated.
-            with torch.device("meta"):
-                needed = sum(weight.numel() for weight in Policy(card.network, game).parameters())
-            if needed > sum(array.size for array in arrays.values()):
-                raise ValueError("it has too few weights for its network")
+        game, *others = (make_game(card.game, **setup) for setup in card.setups)
+        if any(layout(card.network, other) != layout(card.network, game) for other in others):
+            raise ValueError("its network cannot play all its setups")
+        if 4 * count_weights(card.network, game) > sum(array.nbytes for array in arrays.values()):
+            raise ValueError("it has too few weights for its network")  # Known before any of them is allocated.
         policy = Policy(card.network, game)
         load_weights(policy, arrays, "policy")
-        if not all(weight.isfinite().all() for weight in policy.parameters()):
-            raise ValueError("some weights are not finite")
-    return card, policy.eval().requires_grad_(False)
+    return policy.eval().requires_grad_(False)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from petri.configs import read_config
 from petri.errors import InvalidInputError, choose
@@ -14,6 +14,8 @@ from petri.schema import AnyCase, Count, Model, Natural, Real, Seed, Version, fa
 from petri.search.gumbel_tree import MAX_EDGES
 from petri.threads import MAX_THREADS
 
+MAX_STEPS = 10**15
+
 Share = Annotated[Real, Field(ge=0, le=1)]
 Positive = Annotated[Real, Field(gt=0)]
 Weight = Annotated[Real, Field(ge=0)]
@@ -23,7 +25,7 @@ Agents = Annotated[
 
 
 def _network_name(name: str) -> str:
-    return name if IMPORT_PATH.fullmatch(name) else choose("network", name, ("auto", "pointer", "mlp"))
+    return name if IMPORT_PATH.fullmatch(name) else choose("network", name, ("auto", "pointer", "mlp", "extractor"))
 
 
 class Network(Model):
@@ -39,6 +41,17 @@ class Network(Model):
     @property
     def is_imported(self) -> bool:
         return ":" in self.name
+
+
+def _for_algorithm(network: Network, info: ValidationInfo) -> Network:
+    if info.data.get("algorithm") != "sb3":
+        return network
+    if network.name not in ("auto", "extractor"):
+        raise fault("name", f"sb3 trains only the network extractor, not {network.name}; leave name out, or use ppo")
+    for key in ("stack", "per_seat", "central_critic", "options"):
+        if getattr(network, key) != Network.model_fields[key].default:
+            raise fault(key, f"{key} does not apply to sb3; leave it out, or use ppo")
+    return network.model_copy(update={"name": "extractor"})
 
 
 class Value(Model):
@@ -86,8 +99,8 @@ class Config(Model):
     game: Annotated[str, AfterValidator(lambda name: choose("game", name, game_names()))]
     variant: str | None = None
     parameters: dict[str, Any] = {}
-    algorithm: Annotated[Literal["ppo", "alphazero"], AnyCase] = "ppo"
-    steps: Count = 1_000_000
+    algorithm: Annotated[Literal["ppo", "alphazero", "sb3"], AnyCase] = "ppo"
+    steps: Annotated[Count, Field(le=MAX_STEPS)] = 1_000_000
     seed: Seed = 0
     device: Annotated[Literal["cpu", "cuda", "auto"], AnyCase] = "auto"
     threads: Annotated[Count, Field(le=MAX_THREADS)] = 1
@@ -107,7 +120,7 @@ class Config(Model):
     final_entropy_share: Share = 0.1
     value_weight: Weight = 1.0
 
-    network: Network = Field(default_factory=Network)
+    network: Annotated[Network, AfterValidator(_for_algorithm)] = Field(default_factory=Network, validate_default=True)
     value: Value = Field(default_factory=Value)
     search: Search = Field(default_factory=Search)
     league: League = Field(default_factory=League)
@@ -119,15 +132,26 @@ class Config(Model):
             raise fault("rollout_steps", "num_envs times rollout_steps is past the limit of 1,048,576 steps a rollout")
         if self.algorithm == "alphazero" and not self.search.simulations:
             raise fault("search", "alphazero needs search.simulations of at least 1")
+        if self.algorithm == "sb3" and len(self.league.setups) > 1:
+            raise fault("league", "sb3 trains in one setup, so league.setups cannot list more; use ppo for several")
+        if self.algorithm == "sb3" and 1 in (self.minibatch, self.num_envs * self.rollout_steps % self.minibatch):
+            raise fault("minibatch", "minibatch leaves an update with one move, which sb3 cannot normalise; change it")
         if self.num_envs < len(self.league.setups):
             raise fault("num_envs", "num_envs must be at least the number of the league's setups")
         try:
             games = self.games()
-        except InvalidInputError as error:
+        except (InvalidInputError, TypeError) as error:  # A parameter may be called `self`.
             raise fault("parameters" if self.parameters else "variant", str(error)) from None
         if len({game.players for game in games}) > 1:
             raise fault("league", "the league's setups must have one number of players")
         return self
+
+    def lr_at(self, progress: float) -> float:
+        """`progress` runs from 0 to 1 over the run."""
+        return self.lr * (1 - progress * (1 - self.final_lr_share))
+
+    def entropy_at(self, progress: float) -> float:
+        return self.entropy * (1 - progress * (1 - self.final_entropy_share))
 
     def games(self) -> list[Game]:
         """The game in each of the league's setups."""

@@ -7,7 +7,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from petri.errors import InvalidInputError
+from petri.errors import InvalidInputError, require
 from petri.features import NO_PIECE, Features
 from petri.record import Array
 
@@ -120,6 +120,23 @@ class Mlp(nn.Module):
         """From float observations (N, ...), logits (N, actions) and values (N,)."""
         hidden = self.trunk(observation.flatten(1) * self.scale)
         return self.logits(hidden), self.value(hidden).squeeze(1)
+
+
+class Extracted(nn.Module):
+    """A Stable-Baselines3 feature extractor under two linear heads, as MaskablePPO has with `net_arch=[]`."""
+
+    def __init__(self, observation_space: spaces.Box, num_actions: int, width: int, depth: int) -> None:
+        require("The network extractor", "train", "stable_baselines3")
+        from petri.adapters.extractors import extractor_for  # Slow to import, and no other network needs it.
+
+        super().__init__()
+        self.extractor = extractor_for(observation_space)(observation_space, width, depth)
+        self.logits = linear(width, num_actions, 0.01)
+        self.value = linear(width, 1, 0.1)
+
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.extractor(observation)
+        return self.logits(features), self.value(features).squeeze(1)
 
 
 class Dense(nn.Module):

@@ -1,6 +1,7 @@
 """A policy: the configured network, for all seats or one for each, with its critic."""
 
 import math
+from collections.abc import Hashable
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from petri.search.gumbel import Evaluation
 from .config import Network
 from .encoding import Encoder
 from .inputs import Inputs
-from .networks import Dense, Mlp, Pointer, tensor
+from .networks import Dense, Extracted, Mlp, Pointer, tensor
 from .ragged import log_softmax, owners
 
 
@@ -27,6 +28,8 @@ def _build(config: Network, encoder: Encoder) -> nn.Module:
         return Pointer(encoder.features, config.stack, config.width, config.depth)
     frame, actions = encoder.view.space(), encoder.game.num_actions
     space = spaces.Box(np.tile(frame.low, config.stack), np.tile(frame.high, config.stack), dtype=encoder.view.dtype)
+    if config.name == "extractor":
+        return Dense(Extracted(space, actions, config.width, config.depth), actions)
     if not config.is_imported:
         return Dense(Mlp(space, actions, config.width, config.depth), actions)
     try:
@@ -64,6 +67,22 @@ class Policy(nn.Module):
     def evaluate(self, inputs: Inputs) -> Evaluation:
         log_policy, values = self(inputs)
         return Evaluation(inputs.move_starts, inputs.actions, log_policy.cpu().numpy(), values.cpu().numpy())
+
+
+def count_weights(config: Network, game: Game) -> int:
+    """Without allocating them. A network of the user's own counts as none, since making it runs its code."""
+    if config.is_imported:
+        return 0
+    with torch.device("meta"):
+        return sum(weight.numel() for weight in Policy(config, game).parameters())
+
+
+def layout(config: Network, game: Game) -> Hashable:
+    """What games must have in common for one policy to play them all."""
+    encoder = Encoder(game, config)
+    full_shape = encoder.full_view.shape if encoder.full_view else None
+    bounds = encoder.view.channels if config.name == "extractor" else None  # They size its one-hot codes.
+    return game.players, encoder.frame_shape, encoder.action_layout, encoder.features.piece, full_shape, bounds
 
 
 def sample(evaluation: Evaluation, which: Array, rngs: Array, temperature: float = 1.0) -> Array:

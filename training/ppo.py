@@ -20,9 +20,8 @@ def loss(policy: Policy, batch: Experience, config: Config, progress: float) -> 
     policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
     value_loss = (values - tensor(batch.returns, policy)).square().mean()
     entropy = -(log_policy.exp() * log_policy).sum() / len(batch)
-    entropy_weight = config.entropy * (1 - progress * (1 - config.final_entropy_share))
     return {
-        "loss": policy_loss + config.value_weight * value_loss - entropy_weight * entropy,
+        "loss": policy_loss + config.value_weight * value_loss - config.entropy_at(progress) * entropy,
         "policy_loss": policy_loss,
         "value_loss": value_loss,
         "entropy": entropy,

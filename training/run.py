@@ -13,19 +13,24 @@ from typing import Any
 import torch
 
 from petri.arena import play_match
-from petri.errors import InvalidInputError
+from petri.errors import InvalidInputError, StorageError, require
 from petri.loading import load_agent, runs_code
 from petri.progress import progress_bar
+from petri.replay import record_match
+from petri.schema import validate
 from petri.storage import claim_folder
 
 from . import checkpoint
 from .agent import NetworkAgent
 from .config import Config, load_config
 from .folder import Metrics, RunFolder
-from .trainer import DivergedError, Trainer
+from .learner import DivergedError, Learner
+from .trainer import Trainer
 
 _FIGURES = ("seconds", "samples", "lr", "loss", "policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
 _SAVE_EVERY_SECONDS = 60.0
+_REPLAYS = 2
+"""Of each match of an evaluation."""
 _EVALUATION_SEED = 2**40
 """Far from the seeds that people give to matches, so that their games are not those that picked the best."""
 
@@ -43,12 +48,14 @@ class Result:
 
 def train(config: Config, out: str | Path, *, trust: bool = False, show_progress: bool = True) -> Result:
     """Train into a new or empty folder. `trust` lets checkpoints that the config names import their networks."""
-    folder, run = RunFolder(Path(out)), _Run(config.resolved(), trust)
-    if config.start_from is not None:
-        run.trainer.start_from(Path(config.start_from), trust=trust)
-    with claim_folder(folder.path, new=True):
-        folder.begin(run.config)
-        return run.go(folder, show_progress)
+    folder = RunFolder(Path(out))
+    with _threads(config.threads):
+        run = _Run(config.resolved(), trust)
+        if config.start_from is not None:
+            run.trainer.start_from(Path(config.start_from), trust=trust)
+        with claim_folder(folder.path, new=True):
+            folder.begin(run.config)
+            return run.go(folder, show_progress)
 
 
 def resume(path: str | Path, *, trust: bool = False, show_progress: bool = True) -> Result:
@@ -62,22 +69,48 @@ def resume(path: str | Path, *, trust: bool = False, show_progress: bool = True)
             raise InvalidInputError(
                 f"{path} imports {name}, which runs code. If you trust it, pass --trust (trust=True)"
             )
-    with claim_folder(folder.path, new=False):
-        run = _Run(config, trust)
+    with _threads(config.threads), claim_folder(folder.path, new=False):
         if folder.last.exists():
-            card, arrays = checkpoint.read(folder.last)
-            with checkpoint.reading(folder.last):
-                run.trainer.load(card, arrays)
-                run.seconds, run.top_score = float(card.training["seconds"]), float(card.training["top_score"])
-                run.best_scores = {str(name): float(score) for name, score in dict(card.training["scores"]).items()}
-        elif config.start_from is not None:
+            return _restored(config, folder, trust).go(folder, show_progress)
+        if folder.best.exists():  # Beginning again would overwrite it.
+            raise InvalidInputError(
+                f"{path} cannot go on without {folder.last}. To begin anew with its weights, set start_from={path}"
+            )
+        run = _Run(config, trust)
+        if config.start_from is not None:
             run.trainer.start_from(Path(config.start_from), trust=trust)
         return run.go(folder, show_progress)
 
 
+def _restored(config: Config, folder: RunFolder, trust: bool) -> "_Run":
+    """The checkpoint must hold the config's network, so its size bounds that before any of it is allocated."""
+    if not folder.last.is_file():
+        raise InvalidInputError(f"{folder.last}: not a plain file")
+    card, arrays = checkpoint.read(folder.last)
+    setups = [game.parameters() for game in config.games()]
+    if (card.game, card.setups, card.network) != (config.game, setups, config.network):
+        raise InvalidInputError(f"{folder.last} is of another game or network than {folder.config}")
+    notes = validate(checkpoint.Notes, card.training, str(folder.last))
+    checkpoint.policy_of(card, arrays, folder.last, trust=trust)
+    run = _Run(config, trust)
+    with checkpoint.reading(folder.last):
+        run.trainer.load(card.steps, notes, arrays)
+    run.seconds, run.top_score, run.best_scores = notes.seconds, notes.top_score, notes.scores
+    return run
+
+
+def _learner(config: Config, trust: bool) -> Learner:
+    if config.algorithm != "sb3":
+        return Trainer(config, trust=trust)
+    require("The algorithm sb3", "train", "stable_baselines3", "sb3_contrib")
+    from .sb3 import Sb3Trainer
+
+    return Sb3Trainer(config, trust=trust)
+
+
 class _Run:
     def __init__(self, config: Config, trust: bool) -> None:
-        self.config, self.trainer = config, Trainer(config, trust=trust)
+        self.config, self.trainer = config, _learner(config, trust)
         self.seconds, self.top_score = 0.0, 0.0
         self.best_scores: dict[str, float] = {}
         self.tests: dict[str, Any] = {}
@@ -88,23 +121,25 @@ class _Run:
                 self.tests[f"score/{name}" + (f"/setup{index}" if index else "")] = game, opponents
 
     def go(self, folder: RunFolder, show_progress: bool) -> Result:
+        try:
+            return self._go(folder, show_progress)
+        except DivergedError as error:
+            raise DivergedError(f"{error}; try a lower lr. The last good weights are in {folder.last}") from None
+        except StorageError as error:
+            raise StorageError(f"{error}. Mend that, then go on with --resume {folder.path}") from error
+
+    def _go(self, folder: RunFolder, show_progress: bool) -> Result:
         config, trainer = self.config, self.trainer
-        metrics = Metrics(folder, trainer.steps, [*_FIGURES, "explained_variance", *self.tests])
-        started, saved = time.monotonic() - self.seconds, time.monotonic()
-        with (
-            _threads(config.threads),
-            _stop_requests() as stop,
-            progress_bar(config.steps, "steps", show_progress) as bar,
-        ):
+        with _stop_requests() as stop, progress_bar(config.steps, "steps", show_progress) as bar:
+            if trainer.steps < config.steps:
+                folder.note_versions(config, trainer.device.type, trainer.steps)
+            metrics = Metrics(folder, trainer.steps, [*_FIGURES, "explained_variance", *self.tests])
+            if not folder.last.exists():
+                self._save(folder)
+            started, saved = time.monotonic() - self.seconds, time.monotonic()
             while trainer.steps < config.steps and not stop.is_set():
                 before = trainer.steps
-                try:
-                    figures = trainer.iterate()
-                except DivergedError as error:
-                    kept = (
-                        f"The last good weights are in {folder.last}" if folder.last.exists() else "Nothing was saved"
-                    )
-                    raise DivergedError(f"{error}; try a lower lr. {kept}") from None
+                figures = trainer.iterate()
                 every = config.evaluation.every
                 due = trainer.steps // every > before // every or trainer.steps >= config.steps
                 if due:
@@ -124,9 +159,11 @@ class _Run:
         """Later weights become the best unless they fall short of the top score by more than its standard error."""
         card, games = self.trainer.card(), self.config.evaluation.games
         scores = {}
-        for name, (game, opponents) in self.tests.items():
+        for number, (name, (game, opponents)) in enumerate(self.tests.items(), 1):
             learner = NetworkAgent("learner", self.trainer.policy, card.game, card.setups)
-            scores[name] = play_match(game, [learner, *opponents], games, _EVALUATION_SEED + card.steps).score()
+            match = play_match(game, [learner, *opponents], games, _EVALUATION_SEED + card.steps)
+            record_match(game, match, folder.replays(card.steps, number, match.names[1]), limit=_REPLAYS)
+            scores[name] = match.score()
         mean = sum(scores.values()) / len(scores)
         if mean >= self.top_score - math.sqrt(sum((s * (1 - s) + 0.01) / games for s in scores.values())) / len(scores):
             checkpoint.write(folder.best, card, checkpoint.weights(self.trainer.policy, "policy"))
@@ -137,7 +174,7 @@ class _Run:
         notes, arrays = self.trainer.save()
         notes |= {"seconds": self.seconds, "top_score": self.top_score, "scores": self.best_scores}
         card = self.trainer.card()
-        if not self.best_scores:  # Before the first evaluation, the latest is the best there is.
+        if card.steps and not self.best_scores:  # Before the first evaluation, the latest is the best there is.
             checkpoint.write(folder.best, card, checkpoint.weights(self.trainer.policy, "policy"))
         checkpoint.write(folder.last, card.model_copy(update={"training": notes}), arrays)
 

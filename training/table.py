@@ -5,21 +5,21 @@ import dataclasses
 import numpy as np
 
 from petri.batch import Batch
+from petri.features import NO_PIECE
 from petri.game import Game
 from petri.jit import bind
 from petri.record import Array
 from petri.rng import generators
-from petri.rules import RUNNING
 from petri.search.gumbel import Gumbel
 from petri.search.margin import blend_games
 
 from .advantages import OPEN, Chains
-from .agent import Mind
-from .checkpoint import section
+from .checkpoint import checked, section
 from .config import Config
 from .experience import Experience
 from .league import SELF, League
 from .policy import Policy
+from .seating import Seating
 
 
 class Table:
@@ -28,23 +28,19 @@ class Table:
         smallest = min(game.views, key=lambda name: game.views[name].nbytes)  # Minds do their own observing.
         self.batch = Batch(game, count, seed, copy=False, observation=smallest)
         self.batch.reset()
-        self.learner = Mind(policy, game)
-        self.past = [Mind(past, game, self.learner.history) for past in league.past]
-        self.generator = np.random.default_rng(seed)
+        self.seating = Seating(game, count, seed, policy, league)
+        self.learner, self.opponents = self.seating.learner, self.seating.opponents
         self.rngs = generators(seed, count)
-        self.opponents, self.seats = np.empty(count, np.int64), np.empty(count, np.int64)
-        """In each game: who holds the other seats, and the learner's seat if that is not SELF."""
-        self.moves: list[list[int]] = [[] for _ in range(count)]
+        self.seats = np.empty(count, np.int64)
+        """In each game, the learner's seat, unless its opponent is SELF."""
         self.unfinished: Experience | None = None
         """Each seat's last move of the previous rollout, whose worth was not yet known."""
         self.unfinished_games = np.empty(0, np.int64)
         self._seat(np.arange(count))
 
     def _seat(self, games: Array) -> None:
-        self.opponents[games] = self.league.draw(len(games), self.generator)
-        self.seats[games] = self.generator.integers(self.game.players, size=len(games))
-        for game in games.tolist():
-            self.moves[game] = []
+        self.seating.draw(games)
+        self.seats[games] = self.seating.generator.integers(self.game.players, size=len(games))
 
     def play(self, search: Gumbel | None) -> tuple[Experience, Array] | None:
         """Play one rollout. Return the learner's experience, and the rows of it that are ready to learn from."""
@@ -66,7 +62,7 @@ class Table:
                     chains.add(which, inputs.seats)
                     actions[which] = inputs.actions[parts[-1].chosen]
                 else:
-                    actions[which] = self._opponent_moves(mover, which)
+                    actions[which] = self.seating.opponent_moves(mover, states, which, self.rngs)
             chains.pay(*self._step(actions))
         if not parts:
             return None
@@ -78,19 +74,10 @@ class Table:
         self.unfinished, self.unfinished_games = rollout.take(np.flatnonzero(is_open)), np.concatenate(games)[is_open]
         return rollout, np.flatnonzero(~is_open)
 
-    def _opponent_moves(self, opponent: int, which: Array) -> Array:
-        fixed, states = self.league.fixed, self.batch.states
-        if opponent < len(fixed):
-            return fixed[opponent].choose(self.game, states, which, self.rngs)
-        _, judged, choices = self.past[opponent - len(fixed)].decide(states, which, self.rngs, None)
-        moves: Array = judged.actions[judged.starts[:-1] + choices]
-        return moves
-
     def _step(self, actions: Array) -> tuple[Array, Array]:
         """Return what the step is worth to every seat, which is 0 until a game ends, and which games ended."""
+        self.seating.note(self.batch.states, np.arange(len(actions)), actions)
         step = self.batch.step(actions)
-        for moves, action in zip(self.moves, actions.tolist(), strict=True):
-            moves.append(action)
         ended, worth = step.terminated | step.truncated, np.zeros_like(step.rewards)
         if ended.any():
             bind(blend_games)(step.rewards, step.scores, step.terminated, self.config.value.margin, worth)
@@ -99,17 +86,16 @@ class Table:
             self._seat(games)
         return worth, ended
 
+    def example(self) -> Experience:
+        """One move with the types and shapes of this table's. Making it changes nothing."""
+        inputs = self.learner.encode(self.batch.states, np.zeros(1, np.int64))
+        inputs = dataclasses.replace(inputs, summary=np.tile(inputs.summary, self.config.network.stack))
+        nothing = np.zeros(1, np.float32)
+        return Experience(inputs, np.zeros(len(inputs.actions), np.float32), np.zeros(1, np.int64), nothing, nothing)
+
     def save(self) -> dict[str, Array]:
-        """Games are kept as seeds and actions: raw states from a file could not be trusted by compiled code."""
-        arrays = {
-            "seeds": self.batch.seeds,
-            "lengths": np.array([len(moves) for moves in self.moves]),
-            "moves": np.array([action for moves in self.moves for action in moves], np.int64),
-            "rngs": self.rngs.view(np.int64),
-            "opponents": self.opponents,
-            "seats": self.seats,
-            "unfinished_games": self.unfinished_games,
-        }
+        arrays = self.seating.save(self.batch.states, self.rngs)
+        arrays |= {"seats": self.seats, "unfinished_games": self.unfinished_games}
         arrays |= {f"history.{name}": array for name, array in self.learner.history.arrays.items()}
         if self.unfinished is not None:
             arrays |= {f"unfinished.{name}": array for name, array in self.unfinished.arrays().items()}
@@ -117,24 +103,42 @@ class Table:
 
     def load(self, arrays: dict[str, Array]) -> None:
         """Raises ValueError or KeyError if the arrays are not what `save` gave."""
-        self.rngs[:], self.opponents[:], self.seats[:] = (
-            arrays["rngs"].view(np.uint64),
-            arrays["opponents"],
-            arrays["seats"],
-        )
-        self.moves = [moves.tolist() for moves in np.split(arrays["moves"], np.cumsum(arrays["lengths"])[:-1])]
-        states = self.game.start(arrays["seeds"])
-        if len(self.moves) != len(states) or not all(0 <= action < self.game.num_actions for action in arrays["moves"]):
-            raise ValueError("the games in progress do not fit the config")
-        for step in range(max(map(len, self.moves))):
-            which = [game for game, moves in enumerate(self.moves) if len(moves) > step]
-            self.game.play(states, np.array(which), np.array([self.moves[game][step] for game in which], np.int64))
-            if (states["status"] != RUNNING).any():
-                raise ValueError("a game in progress does not replay")
+        count, players, summary = self.batch.num_envs, self.game.players, self.example().inputs.summary
+        states, self.rngs = self.seating.load(arrays)
         self.batch.adopt(states)
-        self.learner.history.arrays = section(arrays, "history")
-        self.unfinished_games = arrays["unfinished_games"]
-        if unfinished := section(arrays, "unfinished"):
-            self.unfinished = Experience.from_arrays(unfinished)
-            if len(self.unfinished) != len(self.unfinished_games) or len(self.unfinished) != len(unfinished["values"]):
-                raise ValueError("the unfinished moves do not fit their games")
+        self.seats = checked(arrays, "seats", np.int64, (count,), 0, players - 1).copy()
+        if history := section(arrays, "history"):
+            self.learner.history.arrays = {
+                "frames": checked(history, "frames", summary.dtype, (count, players, *summary.shape[1:])).copy(),
+                "moment": checked(history, "moment", np.int64, (count, players, 2)).copy(),
+            }
+        waiting = arrays["unfinished_games"].size
+        self.unfinished_games = checked(arrays, "unfinished_games", np.int64, (waiting,), 0, count - 1)
+        if waiting:
+            self.unfinished = self._checked_moves(section(arrays, "unfinished"), waiting)
+            if len(np.unique(self.unfinished_games * players + self.unfinished.inputs.seats)) < waiting:
+                raise ValueError("a seat has two unfinished moves")
+
+    def _checked_moves(self, arrays: dict[str, Array], count: int) -> Experience:
+        """Their numbers will index arrays in compiled code, and their counts will size them."""
+        like, game = self.example().arrays(), self.game
+
+        def take(name: str, rows: int, low: int | None = None, high: Array | int | None = None) -> Array:
+            return checked(arrays, name, like[name].dtype, (rows, *like[name].shape[1:]), low, high)
+
+        piece_counts = take("piece_counts", count, 0, self.learner.encode.features.max_pieces)
+        move_counts = take("move_counts", count, 1, game.num_actions)
+        pieces, moves = int(piece_counts.sum()), int(move_counts.sum())
+        for name, rows in (("pieces", pieces), ("moves", moves), ("log_policy", moves)):
+            take(name, rows)
+        for name in ("summary", "state", "values", "advantages"):
+            take(name, count)
+        take("seats", count, 0, game.players - 1)
+        take("choices", count, 0, move_counts - 1)
+        take("actions", moves, 0, game.num_actions - 1)
+        take("links", pieces, NO_PIECE, np.repeat(piece_counts - 1, piece_counts)[:, None])
+        if self.learner.encode.features.piece:  # Otherwise they are neither written nor read.
+            take("targets", moves, NO_PIECE, np.repeat(piece_counts - 1, move_counts))
+        else:
+            take("targets", moves)
+        return Experience.from_arrays(arrays)

@@ -6,9 +6,10 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
+from petri.game import Game
 from petri.record import Array
 from petri.rng import check_seed
-from petri.solo import Solo, one_info
+from petri.solo import Outcome, Solo, one_info
 
 
 class PetriVecEnv(VecEnv):
@@ -19,7 +20,7 @@ class PetriVecEnv(VecEnv):
 
     _masks: Array
 
-    def __init__(self, game: str, num_envs: int, **options: Any) -> None:
+    def __init__(self, game: str | Game, num_envs: int, **options: Any) -> None:
         self._solo = Solo(game, num_envs, **options)
         self.render_mode = None
         self._started = False
@@ -43,8 +44,11 @@ class PetriVecEnv(VecEnv):
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
+    def _play(self, actions: Array) -> Outcome:
+        return self._solo.step(actions)
+
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        rewards, terminated, truncated = self._solo.step(self._actions)
+        rewards, terminated, truncated = self._play(self._actions)
         ended = terminated | truncated
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": flag} for flag in truncated.tolist()]
         if len(which := np.flatnonzero(ended)):

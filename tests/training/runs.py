@@ -1,6 +1,7 @@
 """Very small training runs, and a network as a user would write one."""
 
 import csv
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from petri.schema import validate
 from petri_training import checkpoint, run
 from petri_training.config import Config
+from petri_training.learner import Learner
 
 ROLLOUT = 16 * 8
 SMALL = {
@@ -53,6 +55,22 @@ def weights(folder: Path) -> dict[str, bytes]:
 def metrics(folder: Path) -> list[dict[str, str]]:
     with (folder / "metrics.csv").open() as file:
         return list(csv.DictReader(file))
+
+
+def timeless(folder: Path) -> list[dict[str, str]]:
+    return [row | {"seconds": ""} for row in metrics(folder)]
+
+
+def at_rollout(monkeypatch, number, act):
+    """Do something to the trainer, once, just before the `number`th rollout from now."""
+    iterate, numbers = Learner.iterate, itertools.count(1)
+
+    def interrupted(trainer):
+        if next(numbers) == number:
+            act(trainer)
+        return iterate(trainer)
+
+    monkeypatch.setattr(Learner, "iterate", interrupted)
 
 
 def contents(folder: Path) -> dict[Path, bytes]:

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from petri import PetriError
+from petri.agents import Agent
 from petri_training.league import SELF
+from petri_training.sb3 import Sb3Trainer
 from petri_training.trainer import Trainer
 from tests.training.runs import small
 
@@ -42,3 +45,34 @@ def test_against_one_fixed_opponent_it_learns_from_its_own_seat_and_keeps_score(
     assert set(rollout.inputs.seats.tolist()) == {0, 1}
     assert 0.4 < len(rollout) / (16 * 64) < 0.6
     assert trainer.league.scores[0] < 0.45
+
+
+class Faulty(Agent):
+    def __init__(self, answer):
+        super().__init__("faulty", 0)
+        self.answer = answer
+
+    def choose(self, game, states, which, rngs):
+        masks = game.observe(game.view(), states, which)[1]
+        return self.answer(masks.argmax(1), masks.argmin(1))
+
+
+@pytest.mark.parametrize(("algorithm", "trainer"), [("ppo", Trainer), ("sb3", Sb3Trainer)])
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (lambda legal, _: legal + 0.5, "must be integers .* not float64"),
+        (lambda legal, _: legal[0], r"not int64 of shape \(\)"),
+        (lambda legal, _: legal[:, None], r"not int64 of shape \(\d+, 1\)"),
+        (lambda legal, _: legal > 0, "not bool"),
+        (lambda legal, _: [legal, 0], "must be integers"),
+        (lambda *_: None, "not object"),
+        (lambda legal, _: legal + 10**9, "out of range"),
+        (lambda _, illegal: illegal, "cannot play"),
+    ],
+)
+def test_an_opponents_faulty_moves_are_refused_by_its_name(algorithm, trainer, answer, cause):
+    learning = trainer(small(algorithm=algorithm, league={"self_play": 0, "past": 0}))
+    learning.league.fixed[0] = Faulty(answer)
+    with pytest.raises(PetriError, match=f"^faulty: .*{cause}"):
+        learning.iterate()

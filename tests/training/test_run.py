@@ -14,14 +14,29 @@ from petri import InvalidInputError
 from petri.arena import play_match
 from petri.errors import StorageError
 from petri.registry import make_game
+from petri.replay import Replay
 from petri.storage import write_yaml
 from petri_training import checkpoint, run
 from petri_training.agent import NetworkAgent
 from petri_training.config import load_config
-from petri_training.trainer import DivergedError, Trainer
+from petri_training.learner import DivergedError
+from petri_training.trainer import Trainer
 from tests.commands import command
 from tests.playing import advance, legal, started
-from tests.training.runs import PENICILLIN, ROLLOUT, SHEET, contents, last, metrics, settings, small, train, weights
+from tests.training.runs import (
+    PENICILLIN,
+    ROLLOUT,
+    SHEET,
+    at_rollout,
+    contents,
+    last,
+    metrics,
+    settings,
+    small,
+    timeless,
+    train,
+    weights,
+)
 
 LINEAR = "tests.training.runs:Linear"
 
@@ -35,22 +50,6 @@ def finished(tmp_path_factory):
 @pytest.fixture
 def copied(finished, tmp_path):
     return shutil.copytree(finished, tmp_path / "copy")
-
-
-def at_rollout(monkeypatch, number, act):
-    """Do something to the trainer, once, just before it makes a rollout."""
-    iterate, pending = Trainer.iterate, [act]
-
-    def interrupted(trainer):
-        if trainer.steps == (number - 1) * ROLLOUT and pending:
-            pending.pop()(trainer)
-        return iterate(trainer)
-
-    monkeypatch.setattr(Trainer, "iterate", interrupted)
-
-
-def timeless(folder):
-    return [row | {"seconds": ""} for row in metrics(folder)]
 
 
 # The folder
@@ -70,6 +69,18 @@ def test_a_run_writes_its_config_metrics_and_checkpoints(finished):
         assert {event.step: event.value for event in events.Scalars(name)} == pytest.approx(logged)
     assert checkpoint.read(last(finished))[0].steps == 4 * ROLLOUT
     assert checkpoint.read(finished)[0].steps in (2 * ROLLOUT, 4 * ROLLOUT)
+
+
+def test_an_evaluation_leaves_two_replays_of_each_match(finished, tmp_path):
+    train(tmp_path, steps=ROLLOUT, evaluation={"games": 2, "opponents": ["mcts:2", f"{finished}/../{finished.name}"]})
+    step, scores = tmp_path / "replays" / f"step-{ROLLOUT}", list(metrics(tmp_path)[-1].values())[-2:]
+    assert (step / "1-mcts-2").is_dir()
+    for match, score in zip(sorted(step.iterdir()), scores, strict=True):
+        replays = [Replay.load(path) for path in sorted(match.iterdir())]
+        assert [replay.players.index("learner") for replay in replays] == [0, 1]
+        rewards = [replay.game.results(replay.states())[0][0, seat] for seat, replay in enumerate(replays)]
+        assert (sum(rewards) + 2) / 4 == float(score)
+    assert len([*finished.glob("replays/*/1-careful/*.json")]) == 4
 
 
 def test_the_best_checkpoint_outlasts_worse_weights(tmp_path, monkeypatch):
@@ -143,6 +154,14 @@ KINDS = {
     "three players": PENICILLIN | {"parameters": SHEET | {"players": 3}, "network": {"per_seat": True}},
     "penicillin alphazero": PENICILLIN | {"algorithm": "alphazero", "search": {"simulations": 2}},
     "mlp on spots": PENICILLIN | {"network": {"name": "mlp", "observation": "spots", "central_critic": True}},
+    "sb3": {"algorithm": "sb3", "steps": 8 * ROLLOUT},
+    "sb3 on spots, three players": PENICILLIN
+    | {
+        "algorithm": "sb3",
+        "steps": 10 * ROLLOUT,
+        "parameters": SHEET | {"players": 3},
+        "network": {"observation": "spots"},
+    },
 }
 
 
@@ -151,7 +170,8 @@ def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(kind, tmp_path,
     unbroken, handler = train(tmp_path / "unbroken", **KINDS[kind]), signal.getsignal(signal.SIGINT)
     at_rollout(monkeypatch, 2, lambda _: signal.raise_signal(signal.SIGINT))
     stopped = run.train(small(**KINDS[kind]), tmp_path / "stopped", show_progress=False)
-    assert (stopped.finished, stopped.steps, signal.getsignal(signal.SIGINT)) == (False, 2 * ROLLOUT, handler)
+    assert (stopped.finished, signal.getsignal(signal.SIGINT)) == (False, handler)
+    assert stopped.steps == int(metrics(unbroken)[1]["steps"])
     assert weights(stopped.folder) != weights(unbroken)
 
     assert run.resume(stopped.folder, show_progress=False).finished

@@ -1,0 +1,231 @@
+import contextlib
+import functools
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3.common.vec_env import SubprocVecEnv
+
+import petri
+from petri import InvalidInputError
+from petri.adapters.extractors import PlanesExtractor, SpotsExtractor, extractor_for
+from petri.adapters.sb3 import PetriVecEnv
+from petri.arena import play_match
+from petri.registry import make_game
+from petri_training import checkpoint
+from petri_training.agent import NetworkAgent
+from petri_training.config import load_config
+from petri_training.league import SELF
+from petri_training.sb3 import Sb3Trainer
+from tests.training.runs import PENICILLIN, ROLLOUT, SHEET, last, metrics, small, train, weights
+
+SPOTS = PENICILLIN | {"network": {"observation": "spots"}}
+
+
+def trainer(**changes):
+    return Sb3Trainer(small(algorithm="sb3", **changes))
+
+
+# The extractors
+
+
+@pytest.mark.parametrize(
+    ("game", "observation", "extractor"),
+    [
+        ("fungal", "planes", PlanesExtractor),
+        ("penicillin", "planes", PlanesExtractor),
+        ("penicillin", "spots", SpotsExtractor),
+    ],
+)
+def test_an_extractor_trains_in_a_users_maskable_ppo_which_saves_and_loads(game, observation, extractor, tmp_path):
+    envs = PetriVecEnv(game, 4, opponent="careful", observation=observation, illegal_action="raise")
+    assert extractor_for(envs.observation_space) is extractor
+    network = {"features_extractor_class": extractor, "features_extractor_kwargs": {"width": 8}}
+    model = MaskablePPO("MlpPolicy", envs, n_steps=16, n_epochs=1, seed=0, policy_kwargs=network, device="cpu")
+    before = [weight.clone() for weight in model.policy.features_extractor.parameters()]
+    model.learn(64).save(tmp_path / "model")
+    assert not any(map(torch.equal, before, model.policy.features_extractor.parameters()))
+    seen = torch.as_tensor(envs.reset())
+    loaded = MaskablePPO.load(tmp_path / "model", device="cpu")
+    assert torch.equal(loaded.policy.predict_values(seen), model.policy.predict_values(seen))
+
+
+def test_spots_are_read_by_their_lines_in_any_order_and_in_any_batch():
+    batch = petri.make_batch("penicillin", 6, seed=0, variant="small", observation="spots")
+    batch.reset()
+    for _ in range(30):
+        tables = batch.step(batch.sample("careful")).observation
+    torch.manual_seed(0)
+    extractor = SpotsExtractor(batch.view.space())
+    first_line = [channel.name for channel in batch.view.channels].index("line_0")
+
+    def read(tables):
+        return extractor(torch.as_tensor(tables).float())
+
+    def numbered_backwards(table, lines_too):
+        count, changed = int(table[:, :2].any(1).sum()), table.copy()
+        changed[:count] = table[:count][::-1]
+        lines = changed[:, first_line:]
+        if lines_too:
+            lines[lines > 0] = count + 1 - lines[lines > 0]
+        return changed
+
+    torch.testing.assert_close(read(np.stack([numbered_backwards(table, True) for table in tables])), read(tables))
+    torch.testing.assert_close(torch.cat([read(table[None]) for table in tables]), read(tables))
+    assert not torch.allclose(read(np.stack([numbered_backwards(table, False) for table in tables])), read(tables))
+
+
+def test_an_extractor_refuses_what_it_cannot_read():
+    planes = make_game("penicillin", variant="small").view().space()
+    with pytest.raises(InvalidInputError, match="observation='spots'"):
+        SpotsExtractor(planes)
+    with pytest.raises(InvalidInputError, match="not Dict"):
+        PlanesExtractor(gymnasium.spaces.Dict(observation=planes))
+    with pytest.raises(InvalidInputError, match="depth"):
+        PlanesExtractor(planes, depth=0)
+
+
+@pytest.mark.heavy
+def test_masks_stay_right_in_subprocesses_from_one_game_to_the_next():
+    make = functools.partial(gymnasium.make, "petri:Penicillin-v0", opponent="careful", illegal_action="raise", **SHEET)
+    same_step = gymnasium.vector.AutoresetMode.SAME_STEP
+    with (
+        contextlib.closing(
+            gymnasium.vector.AsyncVectorEnv([make], context="spawn", autoreset_mode=same_step)
+        ) as theirs,
+        contextlib.closing(SubprocVecEnv([make], start_method="spawn")) as envs,
+    ):
+        envs.seed(3)
+        envs.reset()
+        infos, games = theirs.reset(seed=3)[1], 0
+        while games < 3:
+            masks = get_action_masks(envs)
+            assert np.array_equal(masks, infos["action_mask"])
+            infos, games = theirs.step(masks.argmax(1))[-1], games + envs.step(masks.argmax(1))[2][0]
+
+
+# The algorithm
+
+
+def test_it_learns(tmp_path):
+    changes = {"variant": "small", "num_envs": 64, "rollout_steps": 8, "minibatch": 128, "network": {"width": 32}}
+    changes |= {"steps": 30_000, "lr": 3e-3, "gamma": 0.95, "evaluation": {"every": 10**6}}
+    changes |= {"league": {"self_play": 0, "past": 0}, "value": {"margin_weight": 0}, "epochs": 2}
+    fresh = trainer(**changes)
+    untrained = NetworkAgent("untrained", fresh.policy, "fungal", fresh.card().setups)
+    before, after = (
+        play_match(fresh.games[0], [agent, petri.load_agent("careful")], 300).score()
+        for agent in (untrained, petri.load_agent(train(tmp_path, algorithm="sb3", **changes)))
+    )
+    assert after > before + 0.15
+
+
+@pytest.mark.parametrize("changes", [{}, SPOTS])
+def test_its_checkpoint_plays_as_maskable_ppo_does(changes, tmp_path):
+    learning = trainer(**changes, lr=0.02)
+    learning.iterate()
+    checkpoint.write(tmp_path / "agent", learning.card(), checkpoint.weights(learning.policy, "policy"))
+    seen, envs, theirs = torch.as_tensor(learning.envs.reset()), learning.envs, learning.model.policy
+    agent, games = petri.load_agent(tmp_path / "agent"), (learning.games[0], envs.states, np.arange(envs.num_envs))
+    with torch.no_grad():
+        expected = theirs.get_distribution(seen, envs.action_masks()).distribution.probs
+        assert agent.probabilities(*games) == pytest.approx(expected.numpy(), abs=1e-5)
+        values = agent.mind(games[0]).look(*games[1:])[1].values
+        assert values == pytest.approx(theirs.predict_values(seen).numpy().ravel(), abs=1e-5)
+
+
+def test_steps_count_every_seat_and_each_game_pays_the_learner_its_blended_result(monkeypatch):
+    learning = trainer(**PENICILLIN | {"parameters": SHEET | {"players": 3}}, rollout_steps=40)
+    solo, finished_steps, worths = learning.envs._solo, [], []
+    restart = solo.restart
+
+    def noting(which):
+        rewards, scores = solo.game.results(solo.states[which])
+        for row, seat in enumerate(solo.seats[which]):
+            lead = np.tanh((scores[row, seat] - scores[row]) / 8).sum() / 2
+            worths.append((rewards[row, seat] + lead) / 2)
+        finished_steps.extend(solo.states["steps"][which])
+        restart(which)
+
+    monkeypatch.setattr(solo, "restart", noting)
+    assert learning.iterate()["samples"] == 16 * 40
+    assert learning.steps == sum(finished_steps) + solo.states["steps"].sum()
+    paid = learning.model.rollout_buffer.rewards
+    assert np.count_nonzero(worths) > 5
+    assert paid[paid != 0] == pytest.approx([worth for worth in worths if worth], abs=1e-6)
+
+
+def test_a_truncated_game_is_worth_nothing():
+    learning = trainer(variant="small", parameters={"max_turns": 3})
+    learning.iterate()
+    buffer = learning.model.rollout_buffer
+    assert buffer.episode_starts[1:].any()
+    assert not buffer.rewards.any()
+
+
+def test_it_meets_itself_its_past_and_the_fixed_agents_and_keeps_score(monkeypatch):
+    learning, met = trainer(), []
+    moves = learning.seating.opponent_moves
+    monkeypatch.setattr(learning.seating, "opponent_moves", lambda who, *rest: met.append(who) or moves(who, *rest))
+    learning.iterate()
+    assert set(met) == {SELF, 0}
+    assert learning.league.scores[0] != 0.5
+    torch.testing.assert_close(learning.league.past[0].state_dict(), learning.policy.state_dict())
+    learning.iterate()
+    assert set(met) == {SELF, 0, 1}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("finished"), algorithm="sb3", steps=3 * ROLLOUT)
+
+
+def test_its_run_has_the_same_metrics_and_goes_on_under_another_algorithm(finished, tmp_path):
+    on = train(tmp_path, start_from=str(last(finished)), network={"name": "extractor"}, lr=1e-12, steps=1)
+    torch.testing.assert_close(
+        *(checkpoint.read_policy(last(it), trust=False)[1].state_dict() for it in (on, finished))
+    )
+    assert metrics(on)[0].keys() == metrics(finished)[0].keys()
+    assert all(metrics(finished)[-1].values())
+    assert "sb3-contrib" in (finished / "run.json").read_text()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        *({key: 0.3} for key in ("gamma", "gae_lambda", "final_lr_share", "entropy", "final_entropy_share")),
+        *({key: 1e-4} for key in ("lr", "clip", "max_grad_norm", "value_weight")),
+        *({key: 2} for key in ("seed", "epochs")),
+        {"minibatch": 32},
+        {"value": {"margin_weight": 0.1}},
+        {"league": {"self_play": 0}},
+    ],
+    ids=str,
+)
+def test_each_key_reaches_the_weights_and_nothing_else_does(change, finished, tmp_path):
+    np.random.seed(len(str(change)))
+    assert (weights(train(tmp_path, algorithm="sb3", steps=3 * ROLLOUT, **change)) == weights(finished)) == (not change)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("network: {name: pointer}", "only the network extractor"),
+        ("network: {name: 'mine:Net'}", "only the network extractor"),
+        ("network: {stack: 2}", "stack does not apply to sb3"),
+        ("network: {per_seat: true}", "per_seat does not apply to sb3"),
+        ("network: {central_critic: true}", "central_critic does not apply to sb3"),
+        ("network: {options: {a: 1}}", "options does not apply to sb3"),
+        ("league: {setups: [{}, {tiles: 5}]}", "sb3 trains in one setup"),
+        ("minibatch: 8191", "an update with one move"),
+        ("minibatch: 1", "an update with one move"),
+    ],
+)
+def test_a_key_that_cannot_apply_is_refused_with_its_line(line, cause, tmp_path):
+    (tmp_path / "run.yaml").write_text(f"game: fungal\nalgorithm: SB3\n{line}\n")
+    with pytest.raises(InvalidInputError, match=f"line 3: .*{cause}"):
+        load_config(tmp_path / "run.yaml")
