@@ -20,7 +20,7 @@ from petri import threads
 from petri.checks import check_count
 from petri.errors import InvalidInputError, PetriError, require
 from petri.jobs import Failure, Job, Processes, Workers, attempt
-from petri.loading import BUILT_IN, _split_options
+from petri.loading import BUILT_IN, split_options
 from petri.storage import write_atomically
 
 _CONNECT_SECONDS = 10
@@ -30,7 +30,7 @@ _FOLDER = ".petri-job"
 
 def agent_path(name: str) -> str | None:
     """The run folder or checkpoint that an agent's name begins with, if it is not built in or a class."""
-    path = _split_options(name)[0]
+    path = split_options(name)[0]
     return path if os.path.exists(path) and path.strip().lower() not in BUILT_IN else None
 
 

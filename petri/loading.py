@@ -41,7 +41,7 @@ def load_agent(agent: "str | os.PathLike[str] | Agent", seed: int | None = None,
         return CompiledAgent(_POLICIES[folded], seed)
     if isinstance(agent, str) and folded.startswith("mcts:"):
         return Mcts(_simulations(folded), seed)
-    base, options = _split_options(name)
+    base, options = split_options(name)
     is_best = isinstance(agent, str) and base.strip().lower() == "best"
     if is_best or os.path.exists(base):
         load_trained = plugins("petri.agents")["trained"].load()
@@ -68,7 +68,7 @@ def runs_code(name: str) -> bool:
     return bool(IMPORT_PATH.fullmatch(name))
 
 
-def _split_options(name: str) -> tuple[str, list[str]]:
+def split_options(name: str) -> tuple[str, list[str]]:
     """`runs/a+search:32` is `runs/a` with one option. A path may hold a plus sign of its own."""
     options: list[str] = []
     while "+" in name and not os.path.exists(name):

@@ -10,6 +10,7 @@ import pytest
 from petri import protocol
 from petri.tournament.config import load_tournament
 from petri_training.config import load_config
+from petri_training.sweep_config import load_sweep
 from tests.commands import command
 
 ROOT = Path(__file__).parent.parent
@@ -32,6 +33,7 @@ def shrunk(line):
         return verb, *words
     smaller = {
         "train": BRIEF,
+        "sweep": [*BRIEF, "seeds=[0,1]", "--workers", "1"],
         "match": ["--games", "2"],
         "export": ["--games", "2"],
         "tournament": ["games=2", "agents=[careful,heuristic]", "fewer_games={}"],
@@ -70,6 +72,12 @@ def test_configs_load(page, load):
     assert load("example.yaml", {}).game == "penicillin"
 
 
+def test_the_sweep_loads():
+    (block,) = blocks(ROOT / "docs" / "sweeps.md", "yaml")
+    Path("example.yaml").write_text(block)
+    assert len(load_sweep("example.yaml", {}).runs()) == 24
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text("utf-8")):
@@ -97,8 +105,16 @@ def test_the_scaling_benchmark_reports_memory(capsys):
     assert capsys.readouterr().out.count("after 10,000") == 2
 
 
-def test_curves_are_drawn_from_run_folders():
-    for seed in range(2):
-        assert command("train", "fungal-quick", f"seed={seed}", *BRIEF, "--out", f"run{seed}").status == 0
-    script("curves")["main"]("curves.png", "run0", "run1")
-    assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
+@pytest.mark.parametrize(
+    ("words", "column", "expected"),
+    [
+        ("penicillin small heuristic", "sacrifices a player", "0.0 ± 0.0"),
+        ("penicillin small heuristic", "rushes that wound", "1.00 (0.51-1.00)"),
+        ("readings small careful", "free actions passed", "0.0 ± 0.0"),
+        ("fungal small heuristic,careful", "games", "4"),
+    ],
+)
+def test_the_playtest_counts_what_agents_are_known_to_do(words, column, expected, capsys):
+    script("playtest")["main"]([*words.split(), "--games", "4"])
+    header, _, row, *_ = (line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines())
+    assert row[header.index(column)] == expected
