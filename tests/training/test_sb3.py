@@ -110,6 +110,7 @@ def test_masks_stay_right_in_subprocesses_from_one_game_to_the_next():
 # The algorithm
 
 
+@pytest.mark.heavy
 def test_it_learns(tmp_path):
     changes = {"variant": "small", "num_envs": 64, "rollout_steps": 8, "minibatch": 128, "network": {"width": 32}}
     changes |= {"steps": 30_000, "lr": 3e-3, "gamma": 0.95, "evaluation": {"every": 10**6}}
