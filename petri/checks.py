@@ -10,7 +10,6 @@ from petri.errors import InvalidInputError
 from petri.game import Game
 from petri.record import Array
 from petri.rules import FORFEITED, RUNNING
-from petri.threads import run_slices
 
 
 def check_count(name: str, value: Any, low: int, high: int) -> int:
@@ -19,7 +18,7 @@ def check_count(name: str, value: Any, low: int, high: int) -> int:
     return int(value)
 
 
-def checked_actions(game: Game, states: Array, actions: Any, forfeit: bool, threads: int = 1) -> Array:
+def checked_actions(game: Game, states: Array, actions: Any, forfeit: bool) -> Array:
     """One action for each state, as int64. Each is in range and, unless an illegal one is to `forfeit`, legal."""
     try:
         given = np.asarray(actions)
@@ -30,11 +29,10 @@ def checked_actions(game: Game, states: Array, actions: Any, forfeit: bool, thre
             f"actions must be integers of shape {states.shape}, not {given.dtype} of shape {given.shape}"
         )
     moves = given.astype(np.int64)  # A copy, which nothing can change after it is checked.
-    arguments = (game.boards, states, moves, game.num_actions, forfeit)
-    for refused in run_slices(game.kernel(kernels.first_refused), len(states), threads, *arguments):
-        if refused >= 0:
-            where = f"game {refused}: " * (len(states) > 1)
-            raise game.refusal(states[refused : refused + 1], int(given[refused]), where)
+    refused = game.kernel(kernels.first_refused)(game.boards, states, moves, game.num_actions, forfeit, 0, len(states))
+    if refused >= 0:
+        where = f"game {refused}: " * (len(states) > 1)
+        raise game.refusal(states[refused : refused + 1], int(given[refused]), where)
     return moves
 
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 from petri.configs import read_config
 from petri.errors import InvalidInputError, choose
 from petri.game import Game
-from petri.loading import IMPORT_PATH
+from petri.loading import IMPORT_PATH, runs_code
 from petri.registry import game_names, make_game
 from petri.schema import AnyCase, Count, Model, Natural, Real, Seed, Version, fault, fold_keys, validate
 from petri.search.gumbel_tree import MAX_EDGES
@@ -140,7 +140,7 @@ class Config(Model):
             raise fault("num_envs", "num_envs must be at least the number of the league's setups")
         try:
             games = self.games()
-        except (InvalidInputError, TypeError) as error:  # A parameter may be called `self`.
+        except InvalidInputError as error:
             raise fault("parameters" if self.parameters else "variant", str(error)) from None
         if len({game.players for game in games}) > 1:
             raise fault("league", "the league's setups must have one number of players")
@@ -152,6 +152,18 @@ class Config(Model):
 
     def entropy_at(self, progress: float) -> float:
         return self.entropy * (1 - progress * (1 - self.final_entropy_share))
+
+    @property
+    def code(self) -> str | None:
+        """The first name in it that is imported, and so runs code."""
+        return next(filter(runs_code, (self.network.name, *self.league.opponents, *self.evaluation.opponents)), None)
+
+    def check_trust(self, source: str | Path, trust: bool) -> None:
+        """Refuse a config that somebody else may have written, if it would run code without `trust`."""
+        if self.code and not trust:
+            raise InvalidInputError(
+                f"{source} imports {self.code}, which runs code. If you trust it, pass --trust (trust=True)"
+            )
 
     def games(self) -> list[Game]:
         """The game in each of the league's setups."""

@@ -14,7 +14,7 @@ import torch
 
 from petri.arena import play_match
 from petri.errors import InvalidInputError, StorageError, require
-from petri.loading import load_agent, runs_code
+from petri.loading import load_agent
 from petri.progress import progress_bar
 from petri.replay import record_match
 from petri.schema import validate
@@ -50,9 +50,7 @@ def train(config: Config, out: str | Path, *, trust: bool = False, show_progress
     """Train into a new or empty folder. `trust` lets checkpoints that the config names import their networks."""
     folder = RunFolder(Path(out))
     with _threads(config.threads):
-        run = _Run(config.resolved(), trust)
-        if config.start_from is not None:
-            run.trainer.start_from(Path(config.start_from), trust=trust)
+        run = prepare(config.resolved(), trust)
         with claim_folder(folder.path, new=True):
             folder.begin(run.config)
             return run.go(folder, show_progress)
@@ -64,11 +62,7 @@ def resume(path: str | Path, *, trust: bool = False, show_progress: bool = True)
     if not folder.config.is_file():
         raise InvalidInputError(f"{path} is not a run folder: it has no config.yaml")
     config = load_config(folder.config)
-    for name in (config.network.name, *config.league.opponents, *config.evaluation.opponents):
-        if runs_code(name) and not trust:
-            raise InvalidInputError(
-                f"{path} imports {name}, which runs code. If you trust it, pass --trust (trust=True)"
-            )
+    config.check_trust(path, trust)
     with _threads(config.threads), claim_folder(folder.path, new=False):
         if folder.last.exists():
             return _restored(config, folder, trust).go(folder, show_progress)
@@ -76,10 +70,15 @@ def resume(path: str | Path, *, trust: bool = False, show_progress: bool = True)
             raise InvalidInputError(
                 f"{path} cannot go on without {folder.last}. To begin anew with its weights, set start_from={path}"
             )
-        run = _Run(config, trust)
-        if config.start_from is not None:
-            run.trainer.start_from(Path(config.start_from), trust=trust)
-        return run.go(folder, show_progress)
+        return prepare(config, trust).go(folder, show_progress)
+
+
+def prepare(config: Config, trust: bool) -> "_Run":
+    """A run before its first step, with its agents loaded and its network built. Nothing is written."""
+    run = _Run(config, trust)
+    if config.start_from is not None:
+        run.trainer.start_from(Path(config.start_from), trust=trust)
+    return run
 
 
 def _restored(config: Config, folder: RunFolder, trust: bool) -> "_Run":

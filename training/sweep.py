@@ -8,7 +8,6 @@ from typing import Any
 from petri.cluster import agent_path, checkpoint_file, hire
 from petri.errors import InvalidInputError
 from petri.jobs import Failure, Job, Workers, run_jobs
-from petri.loading import runs_code
 from petri.progress import progress_bar
 from petri.storage import claim_folder
 
@@ -57,22 +56,17 @@ def resume_sweep(
     folder = Path(folder)
     plan = read_plan(folder)
     for cell in plan.cells:
-        if (code := _code(Run(cell, 0).config())) and not trust:
-            raise InvalidInputError(
-                f"{folder} imports {code}, which runs code. If you trust it, pass --trust (trust=True)"
-            )
+        Run(cell, 0).config().check_trust(folder, trust)
     with hire(workers, ray) as hired, claim_folder(folder, new=False):
         lacking = [run for run in plan.runs() if read_finished(folder, run) is None]
         return _train(plan, folder, _checked_jobs(lacking, folder, trust, away=ray is not None), hired, quiet)
 
 
-def _code(config: Config) -> str | None:
-    return next(filter(runs_code, (config.network.name, *config.league.opponents, *config.evaluation.opponents)), None)
-
-
 def _checked_jobs(runs: list[Run], folder: Path, trust: bool, *, away: bool) -> list[Job]:
     """Fail now, rather than hours in, if any run could not begin."""
     require_training("A sweep")
+    from .run import prepare
+
     jobs, tried = [], set()
     for run in runs:
         config = run.config()
@@ -80,7 +74,7 @@ def _checked_jobs(runs: list[Run], folder: Path, trust: bool, *, away: bool) -> 
         shape = repr([value for value in run.cell.config.values() if not isinstance(value, float)])
         try:
             if shape not in tried:
-                _try_out(config.model_copy(update={"device": "cpu"}) if away else config, trust)
+                prepare(config.model_copy(update={"device": "cpu"}) if away else config, trust)
                 tried.add(shape)
             files = _files(config) if away else {}
         except InvalidInputError as error:
@@ -88,14 +82,6 @@ def _checked_jobs(runs: list[Run], folder: Path, trust: bool, *, away: bool) -> 
         work = functools.partial(_train_one, run, trust)
         jobs.append(Job(run.name, work, config.threads, int(config.device == "cuda"), folder / run.name, files))
     return jobs
-
-
-def _try_out(config: Config, trust: bool) -> None:
-    from .run import _Run
-
-    trial = _Run(config, trust)
-    if config.start_from is not None:
-        trial.trainer.start_from(Path(config.start_from), trust=trust)
 
 
 def _files(config: Config) -> dict[str, Path]:
@@ -123,7 +109,7 @@ def _train_one(run: Run, trust: bool, folder: Path) -> Finished | Failure:
     elif load_config(folder / "config.yaml") != config:
         raise other_config(folder)
     else:  # The code that the plan itself names was allowed when the sweep was begun or resumed.
-        result = resume(folder, trust=trust or _code(config) is not None, show_progress=False)
+        result = resume(folder, trust=trust or config.code is not None, show_progress=False)
     if not result.finished:
         return Failure(f"its worker was told to stop at step {result.steps:,}", lost=True)
     return Finished(setup=setup(run), steps=result.steps, seconds=round(result.seconds, 1), scores=result.scores)

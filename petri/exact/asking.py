@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from petri.agents import Agent
+from petri.checks import checked_moves
 from petri.errors import InvalidInputError
 from petri.exact.tree import NO_CHOICE, Tree, distinct_rows
 from petri.record import Array
@@ -49,18 +50,14 @@ def _sample(
     threads: int,
     progress: Callable[[int, int], None] | None,
 ) -> Array:
-    game, view = tree.game, tree.game.view()
+    game = tree.game
     counts, total = np.zeros((len(asked), game.num_actions)), len(asked) * samples
     for part, first in enumerate(range(0, total, _AT_ONCE)):
         rows = np.arange(first, min(first + _AT_ONCE, total)) // samples
         states, rngs = _lead_up(agent, tree, asked[rows], threads), generators(seed, len(rows), stream=part)
         games = np.arange(len(rows))
-        moves, masks = agent.choose_on_threads(game, states, games, rngs, threads), game.observe(view, states, games)[1]
-        taken = masks * (np.arange(game.num_actions) == np.reshape(moves, (-1, 1)))
-        if not taken.any(axis=1).all():
-            row = taken.any(axis=1).argmin()
-            raise game.refusal(states[row : row + 1], int(moves[row]), f"{agent.name}: ")
-        np.add.at(counts, (rows, moves), 1)
+        moves = agent.choose_on_threads(game, states, games, rngs, threads)
+        np.add.at(counts, (rows, checked_moves(game, states, games, moves, agent.name)), 1)
         if progress:
             progress(first + len(rows), total)
     return counts / samples
