@@ -90,24 +90,24 @@ parameters:
     count: 1
   max_turns: 150
 algorithm: ppo
-steps: 990000
+steps: 6000000
 seed: 0
 device: auto
 threads: 1
 start_from: null
-num_envs: 256
-rollout_steps: 32
-gamma: 0.99
-gae_lambda: 0.8
+num_envs: 512
+rollout_steps: 48
+gamma: 0.995
+gae_lambda: 0.7
 epochs: 1
-minibatch: 512
-lr: 0.002
+minibatch: 1024
+lr: 0.0015
 final_lr_share: 0.05
 max_grad_norm: 1.0
 clip: 0.2
-entropy: 0.02
+entropy: 0.04
 final_entropy_share: 0.1
-value_weight: 1.0
+value_weight: 3.0
 network:
   name: auto
   width: 64
@@ -118,16 +118,16 @@ network:
   central_critic: false
   options: {}
 value: {margin_weight: 0.0, margin_scale: 8.0}
-search: {simulations: 0, considered: 8, scale: 0.3}
+search: {simulations: 0, considered: 4, scale: 0.3}
 league:
-  self_play: 0.6
-  opponents: [careful, heuristic]
-  past: 3
-  snapshot_every: 200000
+  self_play: 0.8
+  opponents: [heuristic]
+  past: 2
+  snapshot_every: 300000
   focus: 1.0
   setups:
   - {}
 evaluation:
-  every: 100000
-  games: 200
-  opponents: [careful, heuristic]
+  every: 1000000
+  games: 400
+  opponents: [heuristic]

@@ -11,22 +11,22 @@ parameters:
   allow_pass: false
   random_setup: false
 algorithm: ppo
-steps: 990000
+steps: 3500000
 seed: 0
 device: auto
 threads: 1
 start_from: null
-num_envs: 256
+num_envs: 512
 rollout_steps: 32
 gamma: 0.997
 gae_lambda: 0.9
 epochs: 1
-minibatch: 512
+minibatch: 1024
 lr: 0.002
 final_lr_share: 0.05
 max_grad_norm: 1.0
 clip: 0.2
-entropy: 0.02
+entropy: 0.03
 final_entropy_share: 0.1
 value_weight: 4.0
 network:
@@ -39,16 +39,16 @@ network:
   central_critic: false
   options: {}
 value: {margin_weight: 0.5, margin_scale: 8.0}
-search: {simulations: 32, considered: 8, scale: 0.3}
+search: {simulations: 32, considered: 4, scale: 1.0}
 league:
   self_play: 0.6
-  opponents: [careful, heuristic]
-  past: 3
+  opponents: [heuristic, mcts:16]
+  past: 4
   snapshot_every: 200000
   focus: 1.0
   setups:
   - {}
 evaluation:
-  every: 100000
+  every: 500000
   games: 200
-  opponents: [careful, heuristic]
+  opponents: [heuristic]
