@@ -4,6 +4,7 @@ import platform
 import statistics
 from collections.abc import Callable, Sequence
 from importlib.metadata import PackageNotFoundError, version
+from operator import truediv
 from typing import Any
 
 from petri.bench.rows import Row
@@ -28,7 +29,13 @@ def machine() -> dict[str, Any]:
 
 
 def measure(rows: Sequence[Row], seconds: float, repeats: int, progress: Callable[[], None]) -> list[dict[str, Any]]:
-    """One result a row, by group. `ratio` is its median over that of the group's fastest rival, if it has one."""
+    """One result a row, by group. `ratio` is to the group's fastest rival, if it has one.
+
+    A shared machine changes pace every second or so. So a group's rows are timed back to back, and the ratio is the
+    median of each round's: a ratio of medians could set a fast spell against a slow one.
+    """
+    groups = list(dict.fromkeys(row.group for row in rows))
+    rows = sorted(rows, key=lambda row: groups.index(row.group))
     rates: list[list[float]] = [[] for _ in rows]
     for _ in range(repeats):
         for row, taken in zip(rows, rates, strict=True):
@@ -37,7 +44,7 @@ def measure(rows: Sequence[Row], seconds: float, repeats: int, progress: Callabl
             progress()
     medians = [statistics.median(taken) for taken in rates]
     results = []
-    for group in dict.fromkeys(row.group for row in rows):
+    for group in groups:
         members = [index for index, row in enumerate(rows) if row.group == group]
         rival = max((index for index in members if rows[index].is_rival), key=medians.__getitem__, default=None)
         for index in members:
@@ -46,6 +53,6 @@ def measure(rows: Sequence[Row], seconds: float, repeats: int, progress: Callabl
                 {key: getattr(row, key) for key in ("group", "library", "name", "games", "bytes_per_step")}
                 | {"steps_per_second": medians[index], "slowest": min(rates[index]), "fastest": max(rates[index])}
                 | {"yardstick": None if rival is None else f"{rows[rival].library} {rows[rival].name}"}
-                | {"ratio": None if rival is None else medians[index] / medians[rival]}
+                | {"ratio": None if rival is None else statistics.median(map(truediv, rates[index], rates[rival]))}
             )
     return results

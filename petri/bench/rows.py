@@ -53,9 +53,9 @@ def _best_size(make: Callable[[int], Workload], sizes: Sequence[int], seconds: f
     tried: dict[int, Workload] = {}
     for size in sizes:
         tried[size] = make(size)
-        if size > rate(tried[size], seconds / 4) / 40:
+        if size > rate(tried[size], seconds) / 40:
             break
-    rounds = [{size: rate(workload, seconds / 3) for size, workload in tried.items()} for _ in range(5)]
+    rounds = [{size: rate(workload, seconds) for size, workload in tried.items()} for _ in range(5)]
     best = max(tried, key=lambda size: statistics.median(rates[size] for rates in rounds))
     return tried[best], best
 

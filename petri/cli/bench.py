@@ -11,8 +11,8 @@ from petri.progress import progress_bar
 
 
 def bench(
-    seconds: Annotated[float, typer.Option(min=0.001, max=60, help="How long a row runs in each repeat.")] = 0.2,
-    repeats: Annotated[int, typer.Option(min=1, max=1000)] = 5,
+    seconds: Annotated[float, typer.Option(min=0.001, max=60, help="How long a row runs in each repeat.")] = 0.06,
+    repeats: Annotated[int, typer.Option(min=1, max=1000)] = 35,
     peers: Annotated[bool, typer.Option(help="Measure the peers that are installed.")] = True,
     as_json: AsJson = False,
 ) -> None:

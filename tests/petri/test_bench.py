@@ -28,11 +28,11 @@ def fakes(_=None):
     ]
 
 
-def test_a_ratio_is_of_medians_and_to_the_fastest_rival():
+def test_a_ratio_is_the_median_of_the_rounds_and_to_the_fastest_rival():
     ticks = []
     results = report.measure(fakes(), 1, 3, lambda: ticks.append(1))
     assert [row["name"] for row in results] == ["ours", "slow", "fast", "alone"]
-    assert [row["ratio"] for row in results] == [3, 1 / 3, 1, None]
+    assert [row["ratio"] for row in results] == [3, 1 / 2, 1, None]
     ours = [results[0][key] for key in ("slowest", "steps_per_second", "fastest", "yardstick")]
     assert (ours, len(ticks)) == ([60, 90, 1000, "Lib fast"], 12)
 
