@@ -12,7 +12,7 @@ from pettingzoo import AECEnv
 from petri import kernels
 from petri.dense import check_weight, margins
 from petri.errors import InvalidInputError, OutOfOrderError, choose
-from petri.game import Game
+from petri.game import ONLY_GAME, Game
 from petri.jit import bind
 from petri.record import Array
 from petri.registry import make_game
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from petri.drawing.rendering import Renderer
 
 Observation = dict[str, Array]
-_ONLY_GAME = np.zeros(1, np.int64)
 
 
 def forfeits(illegal_action: str) -> bool:
@@ -240,7 +239,7 @@ class Env(AECEnv[str, Observation, int | None]):
     def state(self) -> Array:
         """Everything, hidden cards too, from the side of `player_0`."""
         self._require_reset("state")
-        state: Array = self.game.observe(self.game.full_view(self.view), self.states, _ONLY_GAME, 0)[0][0]
+        state: Array = self.game.observe(self.game.full_view(self.view), self.states, ONLY_GAME, 0)[0][0]
         return state
 
     def position(self) -> dict[str, Any]:

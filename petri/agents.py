@@ -9,14 +9,12 @@ import numpy as np
 from petri import unseen
 from petri.aec import Env, whole_action
 from petri.errors import InvalidInputError, OutOfOrderError
-from petri.game import Game
+from petri.game import ONLY_GAME, Game
 from petri.probabilities import of_policy
 from petri.record import Array
 from petri.rng import check_seed, generators
 from petri.rules import RUNNING
 from petri.threads import run_slices
-
-_ONLY_GAME = np.zeros(1, np.int64)
 
 
 def running_env(env: Any) -> Env:
@@ -76,7 +74,7 @@ class Agent(ABC):
         """The move for the player to move in a Petri environment, wrapped or not."""
         inner = running_env(env)
         self.check(inner.game)
-        return int(self.choose(inner.game, inner.states, _ONLY_GAME, self._rngs)[0])
+        return int(self.choose(inner.game, inner.states, ONLY_GAME, self._rngs)[0])
 
 
 def static_values(game: Game, states: Array, which: Array, rngs: Array) -> Array:
@@ -108,7 +106,7 @@ class CompiledAgent(Agent):
             scratch = np.empty(1, np.int64), game.scratch(), np.empty(game.num_actions)
             self._last = game, game.kernel(self._policy, game.know_how), scratch
         _, policy, scratch = self._last
-        policy(game.boards, inner.states, _ONLY_GAME, self._rngs, *scratch)
+        policy(game.boards, inner.states, ONLY_GAME, self._rngs, *scratch)
         move: int = scratch[0].item()
         return move
 

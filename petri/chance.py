@@ -11,11 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from petri.errors import InvalidInputError, OutOfOrderError
-from petri.game import Game
+from petri.game import ONLY_GAME, Game
 from petri.record import Array
 from petri.rules import RUNNING
-
-_ONLY_GAME = np.zeros(1, np.int64)
 
 
 class Chance:
@@ -53,7 +51,7 @@ class Chance:
 
     def move(self, states: Array, action: int) -> Sequence[str]:
         """Take a legal action, and stop before any chance that follows it."""
-        self.game.play(states, _ONLY_GAME, np.array([action], np.int64))
+        self.game.play(states, ONLY_GAME, np.array([action], np.int64))
         return [f" {action}"] * self.game.players
 
     def resample(self, history: Sequence[int], seat: int, generator: random.Random) -> Sequence[int]:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from petri.drawing.artist import Artist
 
 MAX_BATCH_BYTES = 8 * 2**30
+ONLY_GAME = np.zeros(1, np.int64)
+"""As `which`, for an array of one state."""
 
 
 class Game(ABC):

@@ -16,7 +16,7 @@ from petri.arena import MAX_GAMES, Match
 from petri.checks import check_count
 from petri.errors import InvalidInputError, PetriError, choose
 from petri.files import read_text
-from petri.game import Game
+from petri.game import ONLY_GAME, Game
 from petri.record import Array
 from petri.registry import game_class
 from petri.rng import check_seed
@@ -28,8 +28,6 @@ MAX_BYTES = 4 * 2**20
 MAX_ACTIONS = 500_000
 MAX_DEPTH = 16
 MAX_NAME = 200
-
-_ONLY_GAME = np.zeros(1, np.int64)
 
 
 class _Stored(Model):
@@ -94,7 +92,7 @@ class Replay:
                 actions.append(number := _number(game, action, movers[-1]))
                 if not 0 <= number < game.num_actions:
                     raise game.refusal(states, number)
-                game.play(states, _ONLY_GAME, np.array([number], np.int64))
+                game.play(states, ONLY_GAME, np.array([number], np.int64))
                 if status[0] == FORFEITED and not (self.forfeit and index == len(given) - 1):
                     status[0] = RUNNING
                     raise game.refusal(states, number)

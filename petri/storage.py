@@ -2,16 +2,20 @@
 
 import contextlib
 import io
+import itertools
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
 from petri.errors import InvalidInputError, StorageError
+from petri.files import read_text
 
 _LOCK = ".lock"
+T = TypeVar("T")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -38,6 +42,23 @@ def write_yaml(path: Path, data: Any) -> None:
     writer.representer.sort_base_mapping_type_on_output = False
     writer.dump(data, text)
     write_atomically(path, text.getvalue())
+
+
+def read_saved(path: Path, max_bytes: int, parse: Callable[[Any], T], remedy: str) -> T:
+    """Read a JSON file that Petri wrote, at format version 1. `remedy` says what to do if it is damaged."""
+    try:
+        data = json.loads(read_text(path, max_bytes))
+        if not data["version"] > 1:
+            return parse(data)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InvalidInputError(f"{path} is cut off or damaged ({error}); {remedy}") from None
+    raise InvalidInputError(f"{path} has format version {data['version']}; it needs a newer Petri")
+
+
+def unused_folder(config: str) -> Path:
+    """Where a command writes without `--out`: under `runs/`, named after its config and numbered if need be."""
+    names = (Path("runs", Path(config).stem + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 def as_cell(text: str) -> str:

@@ -15,6 +15,7 @@ from petri.search.gumbel import Evaluation, Gumbel
 from .encoding import Encoder, History
 from .inputs import Inputs
 from .policy import Policy, sample
+from .ragged import owners
 
 
 class Mind:
@@ -105,7 +106,7 @@ class NetworkAgent(Agent):
         if self.search is not None:
             return None
         judged = self.mind(game).look(states, which)[1]
-        rows = np.repeat(np.arange(len(which)), np.diff(judged.starts))
+        rows = owners(np.diff(judged.starts))
         below_best = judged.log_policy - np.maximum.reduceat(judged.log_policy, judged.starts[:-1])[rows]
         weights = np.zeros((len(which), game.num_actions))
         if self.temperature:

@@ -1,6 +1,5 @@
 """`petri train`."""
 
-import itertools
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from petri.errors import InvalidInputError
 from petri.files import parse_settings
+from petri.storage import unused_folder
 
 from .plugin import require_training
 
@@ -37,8 +37,7 @@ def train(
     if resume is not None:
         result = run.resume(resume, trust=trust)
     elif loaded is not None:
-        names = (Path("runs", Path(str(config)).stem + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
-        result = run.train(loaded, out or next(name for name in names if not name.exists()), trust=trust)
+        result = run.train(loaded, out or unused_folder(str(config)), trust=trust)
     if not result.finished:
         typer.echo(f"Stopped and saved at step {result.steps:,}. To go on: petri train --resume {result.folder}")
         raise typer.Exit(130)

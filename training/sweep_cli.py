@@ -1,7 +1,6 @@
 """`petri sweep`."""
 
 import contextlib
-import itertools
 import shlex
 import sys
 from pathlib import Path
@@ -11,6 +10,7 @@ import typer
 
 from petri.errors import InvalidInputError
 from petri.files import parse_settings
+from petri.storage import unused_folder
 from petri.threads import MAX_THREADS
 
 
@@ -42,8 +42,7 @@ def sweep(
     plan = None if config is None else load_sweep(config, parse_settings(settings or []))
     if resume is not None and plan is not None and plan != read_plan(resume):
         raise InvalidInputError(f"{resume} was begun with another config; leave the config out to go on with its own")
-    names = (Path("runs", Path(str(config)).stem + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
-    folder = resume or out or next(name for name in names if not name.exists())
+    folder = resume or out or unused_folder(str(config))
     again = shlex.join(["petri", "sweep", "--resume", str(folder), *(["--ray", ray] if ray else [])])
     try:
         with contextlib.redirect_stdout(sys.stderr):  # A user's agent or network may print.

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from petri.errors import InvalidInputError
-from petri.files import read_text
 from petri.schema import M, Model, Natural, Real, Version, validate
-from petri.storage import as_cell, write_atomically
+from petri.storage import as_cell, read_saved, write_atomically
 
 from .sweep_config import Plan, Run
 
@@ -37,13 +36,7 @@ def setup(run: Run) -> str:
 
 
 def _read(model: type[M], path: Path, remedy: str) -> M:
-    try:
-        data = json.loads(read_text(path, _MAX_BYTES))
-        if data["version"] <= 1:
-            return validate(model, data, "")
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InvalidInputError(f"{path} is cut off or damaged ({error}); {remedy}") from None
-    raise InvalidInputError(f"{path} has format version {data['version']}; it needs a newer Petri")
+    return read_saved(path, _MAX_BYTES, lambda data: validate(model, data, ""), remedy)
 
 
 def write_plan(folder: Path, plan: Plan) -> None:

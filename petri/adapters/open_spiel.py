@@ -11,7 +11,7 @@ from petri.aec import Env
 from petri.chance import Node, find_chance
 from petri.checks import check_count
 from petri.errors import InvalidInputError, OutOfOrderError, require
-from petri.game import Game
+from petri.game import ONLY_GAME, Game
 from petri.record import Array
 from petri.registry import game_class, game_names
 from petri.rules import MAX_PLAYERS
@@ -20,7 +20,6 @@ require("OpenSpiel", "open-spiel", "pyspiel")
 
 import pyspiel  # noqa: E402
 
-_ONLY_GAME = np.zeros(1, np.int64)
 _CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
 
@@ -150,7 +149,7 @@ class Observer:
     def _planes(self, state: SpielState, player: int) -> Array:
         if state.node.chance.game is not self._game and state.node.chance.game.parameters() != self._game.parameters():
             raise InvalidInputError("this observer was made for a game with other parameters")
-        views = self._game.observe(self._view, state.node.states, _ONLY_GAME, _seat(self._game, player))[0]
+        views = self._game.observe(self._view, state.node.states, ONLY_GAME, _seat(self._game, player))[0]
         planes: Array = np.moveaxis(views[0], -1, 0)
         return planes
 

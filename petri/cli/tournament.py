@@ -1,7 +1,6 @@
 """`petri tournament`."""
 
 import contextlib
-import itertools
 import shlex
 import sys
 from pathlib import Path
@@ -12,6 +11,7 @@ import typer
 from petri.cli.options import AsJson, print_json, print_table
 from petri.errors import InvalidInputError
 from petri.files import parse_settings
+from petri.storage import unused_folder
 from petri.threads import MAX_THREADS
 
 _MOST_CYCLES = 10
@@ -39,8 +39,7 @@ def tournament(
     loaded = None if config is None else load_tournament(config, parse_settings(settings or []))
     if resume is not None and loaded is not None and loaded.resolved() != read_tournament(resume):
         raise InvalidInputError(f"{resume} was begun with another config; leave the config out to go on with its own")
-    names = (Path("runs", Path(str(config)).stem + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
-    folder = resume or out or next(name for name in names if not name.exists())
+    folder = resume or out or unused_folder(str(config))
     try:
         with contextlib.redirect_stdout(sys.stderr):  # A user's agent may print.
             if resume is None and loaded is not None:

@@ -3,14 +3,14 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from petri.errors import InvalidInputError
-from petri.files import read_text
+from petri.record import Array
 from petri.schema import Count, Model, Real, validate
-from petri.storage import write_atomically
+from petri.storage import read_saved, write_atomically
 from petri.tournament.config import Pairing, Tournament, load_tournament, seatings
 from petri.tournament.playing import Result
 
@@ -26,6 +26,12 @@ class _Saved(Model):
     agents: list[str]
     distinct_games: Count
     rewards: list[list[list[Real]]]
+
+
+def _parse(data: Any) -> tuple[_Saved, Array]:
+    """Ragged rewards raise ValueError too."""
+    saved = validate(_Saved, data, "")
+    return saved, np.array(saved.rewards)
 
 
 def read_tournament(folder: Path) -> Tournament:
@@ -54,15 +60,7 @@ def read_result(folder: Path, config: Tournament, pairing: Pairing) -> Result | 
     path = _path(folder, pairing)
     if not path.exists():
         return None
-    try:
-        data = json.loads(read_text(path, _MAX_BYTES))
-        if not (newer := data["version"] > VERSION):
-            saved = validate(_Saved, data, "")
-            rewards = np.array(saved.rewards)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InvalidInputError(f"{path} is cut off or damaged ({error}); delete it to play it again") from None
-    if newer:
-        raise InvalidInputError(f"{path} has format version {data['version']}; it needs a newer Petri")
+    saved, rewards = read_saved(path, _MAX_BYTES, _parse, "delete it to play it again")
     shape = config.seeds(pairing), seatings(len(pairing)), len(pairing)
     if (saved.setup, saved.agents, rewards.shape) != (_setup(config), config.names(pairing), shape):
         raise InvalidInputError(

@@ -8,7 +8,7 @@ from petri.agents import Agent
 from petri.checks import play_checked
 from petri.drawing.artist import NOBODY
 from petri.errors import InvalidInputError, OutOfOrderError
-from petri.game import Game
+from petri.game import ONLY_GAME, Game
 from petri.record import Array
 from petri.replay import Replay
 from petri.rng import SEED_BITS, check_seed, generators
@@ -16,8 +16,6 @@ from petri.rules import RUNNING
 from petri.web.advice import Advice, advise
 
 HUMAN = "human"
-
-_ONLY_GAME = np.zeros(1, np.int64)
 
 
 class Table:
@@ -115,11 +113,11 @@ class Table:
         agent = self.seats[self.mover]
         if agent is None or not self.running:
             raise OutOfOrderError("no agent is to move")
-        self._play(np.asarray(agent.choose(self.game, self.states, _ONLY_GAME, self._rngs)), agent.name)
+        self._play(np.asarray(agent.choose(self.game, self.states, ONLY_GAME, self._rngs)), agent.name)
 
     def _play(self, actions: Array, name: str) -> None:
         states = self.states.copy()
-        play_checked(self.game, states, _ONLY_GAME, actions, name)
+        play_checked(self.game, states, ONLY_GAME, actions, name)
         self.moves.append((int(actions[0]), self.mover))
         self.states = states
         self._changed()
