@@ -1,0 +1,136 @@
+"""What stored things do, as plain data. `record.py` asks a release, and the tests ask today's Petri the same."""
+
+import hashlib
+import inspect
+import operator
+
+import numpy as np
+
+import petri
+from petri.adapters.sb3 import PetriVecEnv
+from petri.jit import jit
+from petri.registry import make_game
+
+SHEET = {"paper_mm": (90, 80), "starting_spots": 3, "max_feelers": 3}
+MODELS = {"planes": ("fungal", {"variant": "tiny"}), "spots": ("penicillin", {"observation": "spots", **SHEET})}
+
+
+def arguments(module, name):
+    """The arguments of a function, as a caller writes them. Anything else has none."""
+    found = operator.attrgetter(name)(module)
+    parameters = inspect.signature(found).parameters.values() if inspect.isfunction(found) else []
+    marks = {"KEYWORD_ONLY": ":", "VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}
+    return [marks.get(it.kind.name, "") + it.name + "=" * (it.default is not it.empty) for it in parameters]
+
+
+def shipped():
+    games, variants = ("fungal", "penicillin"), ("small", "standard")
+    return {f"{game}-{variant}": make_game(game, variant=variant) for game in games for variant in variants}
+
+
+def positions(game, count, steps):
+    """Yields a batch's states after each step."""
+    batch = petri.make_batch(game, count, seed=0)
+    batch.reset()
+    for step in range(steps):
+        batch.step(batch.sample(("careful", "heuristic", "heuristic", "random")[step % 4]))
+        yield batch.states
+
+
+def opinions(agent, game):
+    """A trained agent's likeliest moves' probabilities, the mean of its moves' numbers, and its values."""
+    agent, which, rows = petri.load_agent(agent), np.arange(2), []
+    for step, states in enumerate(positions(game, 2, 60)):
+        if step % 12 == 3:
+            odds = agent.probabilities(game, states, which)
+            values = agent.values(game, states, which, np.ones((2, 1), np.uint64))
+            rows += np.column_stack([odds.max(1), odds @ np.linspace(0, 1, game.num_actions), values]).tolist()
+    return np.round(rows, 6).tolist()
+
+
+def model_opinions(model, name):
+    envs = PetriVecEnv(MODELS[name][0], 4, **MODELS[name][1])
+    envs._solo.start([1, 2, 3, 4])
+    observations = model.policy.obs_to_tensor(envs._solo.observe()[0])[0]
+    return np.round(model.policy.predict_values(observations).detach().numpy().ravel().tolist(), 6).tolist()
+
+
+def going_on(thing, steps=30):
+    """Play on with an unpickled environment or agent, and give a digest of all that it showed."""
+    shown = []
+    for _, seen in zip(range(steps), _playing(thing), strict=False):
+        shown += [np.asarray(part, np.float64).tobytes() for part in seen]
+    assert shown
+    return hashlib.sha256(b"".join(shown)).hexdigest()[:16]
+
+
+def _middle(mask):
+    legal = np.flatnonzero(mask)
+    return int(legal[len(legal) // 3])
+
+
+def _playing(thing):
+    if isinstance(thing, petri.Agent):
+        env = petri.make("fungal", variant="tiny" if thing.name.startswith("runs") else "small")
+        env.reset(seed=0)
+        while not env.status:
+            env.step(action := thing.act(env))
+            yield [action]
+    elif isinstance(thing, petri.Env):
+        if thing.status is None:
+            thing.reset(seed=0)
+        while not thing.status:
+            thing.step(_middle(thing.last()[0]["action_mask"]))
+            yield *thing.last()[0].values(), list(thing.rewards.values())
+    elif isinstance(thing, petri.Batch):
+        while True:
+            yield thing.step(thing.sample("careful"))
+    elif hasattr(thing, "possible_agents"):
+        while thing.agents:
+            mover = thing.aec.agent_selection
+            yield thing.step({mover: _middle(thing.aec.observe(mover)["action_mask"])})[0][mover].values()
+    elif hasattr(thing, "apply_action"):
+        while not thing.is_terminal():
+            thing.apply_action(thing.legal_actions()[len(thing.legal_actions()) // 3])
+            yield thing.history(), thing.observation_tensor(0)
+    elif hasattr(thing, "num_envs"):
+        while True:
+            yield thing.step(np.array([_middle(mask) for mask in thing.action_masks()]))[:3]
+    else:
+        ended = False
+        while not ended:
+            *seen, terminated, truncated, _ = thing.step(_middle(thing.unwrapped.action_masks()))
+            ended = terminated or truncated
+            yield seen
+
+
+@jit
+def _write(rules, write, boards, states, index, actions, summary, pieces, links, moves, targets):
+    count = rules.legal_actions(boards[0], states[index], actions)
+    return count, write(boards[0], states[index], actions[:count], summary, pieces, links, moves[:count], targets)
+
+
+def feature_sums():
+    """A digest of the features: each column's sum over many positions, with another weight for every row.
+
+    A hash would hang on the last bit of a square root.
+    """
+    games = shipped() | {"penicillin-three": make_game("penicillin", players=3, allow_pass=True, random_setup=True)}
+    sums = {}
+    for name, game in games.items():
+        spec, size, weights = game.features, game.num_actions, np.random.default_rng(0)
+        actions, summary = game.scratch(), np.zeros(spec.summary, np.float32)
+        pieces, links = (
+            np.zeros((spec.max_pieces, spec.piece), np.float32),
+            np.zeros((spec.max_pieces, spec.links), int),
+        )
+        moves, targets = np.zeros((size, spec.move), np.float32), np.zeros(size, int)
+        for states in positions(game, 8, 200):
+            for index in range(len(states)):
+                arrays = actions, summary, pieces, links, moves, targets
+                legal, living = game.kernel(_write, spec.write)(game.boards, states, index, *arrays)
+                parts = {"summary": summary[None], "pieces": pieces[:living], "links": links[:living]}
+                parts |= {"moves": moves[:legal], "targets": targets[:legal, None], "actions": actions[:legal, None]}
+                for part, rows in parts.items():
+                    sums[f"{name}.{part}"] = sums.get(f"{name}.{part}", 0) + weights.random(len(rows)) @ rows
+    return sums

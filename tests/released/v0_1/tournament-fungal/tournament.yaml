@@ -1,0 +1,95 @@
+version: 1
+game: fungal
+variant: small
+parameters:
+  cells:
+  - [0, 0]
+  - [1, 0]
+  - [2, 0]
+  - [3, 0]
+  - [4, 0]
+  - [0, 1]
+  - [1, 1]
+  - [2, 1]
+  - [3, 1]
+  - [4, 1]
+  - [0, 2]
+  - [1, 2]
+  - [2, 2]
+  - [3, 2]
+  - [4, 2]
+  - [0, 3]
+  - [1, 3]
+  - [2, 3]
+  - [3, 3]
+  - [4, 3]
+  - [0, 4]
+  - [1, 4]
+  - [2, 4]
+  - [3, 4]
+  - [4, 4]
+  cores:
+  - [0, 0]
+  - [4, 4]
+  control_areas:
+  - - [3, 1]
+    - [4, 0]
+  - - [0, 4]
+    - [1, 3]
+  tiles: 17
+  hand_size: 3
+  cards:
+  - name: spore
+    cells:
+    - [0, 0]
+    count: 4
+  - name: pair_e
+    cells:
+    - [0, 0]
+    - [1, 0]
+    count: 2
+  - name: pair_se
+    cells:
+    - [0, 0]
+    - [0, 1]
+    count: 2
+  - name: pair_ne
+    cells:
+    - [0, 0]
+    - [1, -1]
+    count: 2
+  - name: line_e
+    cells:
+    - [0, 0]
+    - [1, 0]
+    - [2, 0]
+    count: 1
+  - name: line_se
+    cells:
+    - [0, 0]
+    - [0, 1]
+    - [0, 2]
+    count: 1
+  - name: line_ne
+    cells:
+    - [0, 0]
+    - [1, -1]
+    - [2, -2]
+    count: 1
+  - name: triangle_down
+    cells:
+    - [0, 0]
+    - [0, 1]
+    - [1, 0]
+    count: 1
+  - name: triangle_up
+    cells:
+    - [0, 0]
+    - [1, -1]
+    - [1, 0]
+    count: 1
+  max_turns: 150
+agents: [careful, heuristic, best+search:0]
+games: 4
+fewer_games: {}
+seed: 0
