@@ -13,10 +13,8 @@ import petri
 from petri import InvalidInputError
 from petri.adapters.extractors import PlanesExtractor, SpotsExtractor, extractor_for
 from petri.adapters.sb3 import PetriVecEnv
-from petri.arena import play_match
 from petri.registry import make_game
 from petri_training import checkpoint
-from petri_training.agent import NetworkAgent
 from petri_training.config import load_config
 from petri_training.league import SELF
 from petri_training.sb3 import Sb3Trainer
@@ -108,20 +106,6 @@ def test_masks_stay_right_in_subprocesses_from_one_game_to_the_next():
 
 
 # The algorithm
-
-
-@pytest.mark.heavy
-def test_it_learns(tmp_path):
-    changes = {"variant": "small", "num_envs": 64, "rollout_steps": 8, "minibatch": 128, "network": {"width": 32}}
-    changes |= {"steps": 30_000, "lr": 3e-3, "gamma": 0.95, "evaluation": {"every": 10**6}}
-    changes |= {"league": {"self_play": 0, "past": 0}, "value": {"margin_weight": 0}, "epochs": 2}
-    fresh = trainer(**changes)
-    untrained = NetworkAgent("untrained", fresh.policy, "fungal", fresh.card().setups)
-    before, after = (
-        play_match(fresh.games[0], [agent, petri.load_agent("careful")], 300).score()
-        for agent in (untrained, petri.load_agent(train(tmp_path, algorithm="sb3", **changes)))
-    )
-    assert after > before + 0.15
 
 
 @pytest.mark.parametrize("changes", [{}, SPOTS])

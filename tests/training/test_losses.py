@@ -1,0 +1,82 @@
+"""Each loss on an example small enough to work by hand, and each algorithm on a game small enough to learn at once."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+import petri
+from petri.arena import play_match
+from petri_training import alphazero, ppo
+from petri_training.experience import Experience
+from petri_training.inputs import Inputs
+from tests.training.runs import small, train
+
+
+class Stated(torch.nn.Module):
+    """Two positions of two moves each."""
+
+    def __init__(self, probabilities, values):
+        super().__init__()
+        self.logits = torch.nn.Parameter(torch.tensor(probabilities).log())
+        self.values = torch.nn.Parameter(torch.tensor(values))
+
+    def forward(self, inputs):
+        return self.logits.log_softmax(1).flatten(), self.values
+
+
+def experience(probabilities, choices, values, advantages):
+    nothing, two = np.zeros(0), np.array([2, 2])
+    inputs = Inputs(nothing, nothing, np.zeros(2, np.int64), 0 * two, two, *[nothing] * 5)
+    numbers = (np.array(each, np.float32) for each in (values, advantages))
+    return Experience(inputs, np.log(np.ravel(probabilities), dtype=np.float32), np.array(choices), *numbers)
+
+
+def test_ppo():
+    policy = Stated([[0.75, 0.25], [0.45, 0.55]], [0.5, 0.0])
+    batch = experience([[0.5, 0.5], [0.5, 0.5]], choices=[0, 1], values=[0.0, 0.2], advantages=[0.8, -0.4])
+    config = small(clip=0.2, value_weight=2, entropy=0.1, final_entropy_share=0)
+    figures = ppo.loss(policy, batch, config, 0.5)
+    # The advantages become +1 and -1. The ratios are 1.5, which is clipped to 1.2, and 1.1. The returns are 0.8, -0.2.
+    entropy = (0.562335 + 0.688139) / 2
+    expected = {"policy_loss": -(1.2 - 1.1) / 2, "value_loss": (0.09 + 0.04) / 2, "entropy": entropy}
+    expected |= {"loss": -0.05 + 2 * 0.065 - 0.05 * entropy, "clip_fraction": 0.5}
+    expected |= {"kl": (0.5 - math.log(1.5) + 0.1 - math.log(1.1)) / 2}
+    assert {name: figure.item() for name, figure in figures.items()} == pytest.approx(expected, abs=1e-5)
+
+    figures["policy_loss"].backward()
+    # A clipped move teaches nothing more. The other was bad, so descent lowers its logit: 1.1 * 0.45 / 2.
+    assert policy.logits.grad.flatten().tolist() == pytest.approx([0, 0, -0.2475, 0.2475], abs=1e-5)
+
+
+def test_alphazero():
+    policy = Stated([[0.5, 0.5], [0.25, 0.75]], [0.5, 0.0])
+    batch = experience([[0.9, 0.1], [0.25, 0.75]], choices=[0, 1], values=[0.0, 0.2], advantages=[0.8, -0.4])
+    figures = alphazero.loss(policy, batch, small(algorithm="alphazero", value_weight=2), 0.5)
+    divergence = (0.9 * math.log(1.8) + 0.1 * math.log(0.2)) / 2  # The second position's policy is its target already.
+    expected = {"policy_loss": divergence, "value_loss": 0.065, "loss": divergence + 0.13}
+    expected |= {"entropy": (math.log(2) + 0.562335) / 2}
+    assert {name: figure.item() for name, figure in figures.items()} == pytest.approx(expected, abs=1e-5)
+
+    figures["loss"].backward()
+    assert policy.logits.grad.flatten().tolist() == pytest.approx([-0.2, 0.2, 0, 0], abs=1e-5)
+    assert policy.values.grad.tolist() == pytest.approx([-0.6, 0.4], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "least"),
+    [
+        ({"steps": 16_000}, 0.85),
+        ({"algorithm": "alphazero", "steps": 20_000, "epochs": 2, "search": {"simulations": 4}}, 0.85),
+        ({"algorithm": "sb3", "steps": 30_000, "epochs": 2, "lr": 3e-3}, 0.7),
+    ],
+    ids=["ppo", "alphazero", "sb3"],
+)
+def test_each_algorithm_learns_to_beat_careful(changes, least, tmp_path):
+    """An untrained network scores about 0.4."""
+    common = {"variant": "small", "num_envs": 64, "minibatch": 128, "gamma": 0.95, "lr": 5e-3}
+    common |= {"network": {"width": 32}, "value": {"margin_weight": 0}, "evaluation": {"every": 10**6}}
+    folder = train(tmp_path, **common | changes, league={"self_play": 0, "past": 0})
+    agents = [petri.load_agent(name) for name in (folder, "careful")]
+    assert play_match(petri.make("fungal", variant="small").game, agents, 300).score() > least
