@@ -16,11 +16,11 @@ import numpy as np
 from fungal_env.game import Fungal
 from penicillin_env.state import FREE_ACTION, MAY_SACRIFICE, PASS, SACRIFICE, SETUP
 from petri import Agent, load_agent
-from petri.arena import Played, play_match, wilson_interval
-from petri.game import Game
-from petri.record import Array
-from petri.registry import make_game
-from petri.threads import cores
+from petri.compiled.record import Array
+from petri.compiled.threads import cores
+from petri.core.game import Game
+from petri.core.registry import make_game
+from petri.evaluation.match import Played, play_match, wilson_interval
 
 Row = dict[str, str]
 

@@ -13,7 +13,7 @@ import time
 
 from petri.bench.rows import rate
 from petri.bench.workloads import petri_batch
-from petri.registry import make_game
+from petri.core.registry import make_game
 
 VIEWS = (("fungal", "planes"), ("penicillin", "spots"))
 FIRST_STEP = "import petri; e = petri.make({!r}); e.reset(); e.step(e.last()[0]['action_mask'].argmax())"

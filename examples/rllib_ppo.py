@@ -17,7 +17,7 @@ from ray.rllib.examples.rl_modules.classes.action_masking_rlm import ActionMaski
 
 import petri
 from petri.adapters.rllib import PetriEnv
-from petri.arena import play_match
+from petri.evaluation.match import play_match
 
 GAME, VARIANT = "fungal", "small"
 ENV_CONFIG = {"game": GAME, "variant": VARIANT}

@@ -12,7 +12,7 @@ from torch import nn
 
 import petri
 from petri.adapters.tianshou import Actor, Critic, PetriEnv
-from petri.arena import play_match
+from petri.evaluation.match import play_match
 
 GAME, VARIANT = "fungal", "small"
 

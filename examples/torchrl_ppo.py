@@ -10,7 +10,7 @@ from torchrl.objectives.value import GAE
 
 import petri
 from petri.adapters.torchrl import PetriEnv
-from petri.arena import play_match
+from petri.evaluation.match import play_match
 
 GAME, VARIANT = "fungal", "small"
 

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from fungal_env import engine
-from petri import chance
-from petri.bitset import add, assign, empty
+from petri.compiled.bitset import add, assign, empty
+from petri.compiled.jit import bind, jit
+from petri.compiled.memory import clear
+from petri.compiled.record import Array
+from petri.core import chance
+from petri.core.game import Game
+from petri.core.rules import RUNNING
 from petri.exact.enumerator import Outcomes, check_positions, fan_out
-from petri.game import Game
-from petri.jit import bind, jit
-from petri.memory import clear
-from petri.record import Array
-from petri.rules import RUNNING
 
 
 class Deals:

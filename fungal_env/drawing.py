@@ -11,12 +11,12 @@ from fungal_env.notation import placement
 from fungal_env.params import Layout
 from fungal_env.position import COLOURS
 from fungal_env.state import Bitboard
+from petri.compiled.record import Array, members
+from petri.core.game import Game
+from petri.core.rules import RUNNING
 from petri.drawing.artist import Artist, Controls, Preview, Tool
 from petri.drawing.colours import FAINT, GREY, INK, WARNING, WHITE, legible_on, tint
 from petri.drawing.scene import Circle, Line, Point, Polygon, Scene, Shape, Text, box, fitted, toward
-from petri.game import Game
-from petri.record import Array, members
-from petri.rules import RUNNING
 
 Position = dict[str, Any]
 

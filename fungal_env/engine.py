@@ -1,12 +1,12 @@
 """The rules of Fungal Feud. After every step, `playable` holds where the mover may lay each card in hand."""
 
 from fungal_env.state import Board, State
-from petri import rng
-from petri.bitset import Bitset, add, assign, copy, discard, empty, rotated, single
-from petri.jit import inline, jit
-from petri.memory import clear, overwrite
-from petri.record import Array
-from petri.rules import TERMINATED, TRUNCATED
+from petri.compiled import rng
+from petri.compiled.bitset import Bitset, add, assign, copy, discard, empty, rotated, single
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import clear, overwrite
+from petri.compiled.record import Array
+from petri.core.rules import TERMINATED, TRUNCATED
 
 # The board
 

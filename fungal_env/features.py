@@ -6,11 +6,11 @@ from fungal_env.engine import around, covered, decode, has_won, placements, root
 from fungal_env.params import MAX_CELLS, Layout
 from fungal_env.players import distance, gaps, lead, outcome
 from fungal_env.state import Board, State
-from petri.bitset import Bitset, copy, empty, nth, rotated, single
-from petri.features import NO_PIECE, Features
-from petri.jit import inline, jit
-from petri.memory import clear, stack_array
-from petri.record import Array
+from petri.compiled.bitset import Bitset, copy, empty, nth, rotated, single
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import clear, stack_array
+from petri.compiled.record import Array
+from petri.core.features import NO_PIECE, Features
 
 STANDING = 13
 """The columns that `_write_standing` fills, before two for each cell."""

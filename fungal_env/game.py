@@ -7,10 +7,10 @@ from fungal_env import engine, features, notation, observation, players, positio
 from fungal_env.chance import Deals
 from fungal_env.params import PRESETS, load_layout
 from fungal_env.state import Bitboard, Board, State, make_boards, state_dtype
-from petri.game import Game
-from petri.record import Array
-from petri.rules import RUNNING, Players, Rules
-from petri.view import View
+from petri.compiled.record import Array
+from petri.core.game import Game
+from petri.core.rules import RUNNING, Players, Rules
+from petri.core.view import View
 
 if TYPE_CHECKING:
     from petri.drawing.artist import Artist

@@ -1,9 +1,9 @@
-"""What holds in every running game of Fungal Feud, for `petri.invariants`. It calls nothing of the engine."""
+"""What holds in every running game of Fungal Feud, for `petri.testing.invariants`. It calls nothing of the engine."""
 
 from fungal_env.state import Board, State
-from petri.bitset import copy, rotated
-from petri.invariants import SOUND
-from petri.jit import inline, jit
+from petri.compiled.bitset import copy, rotated
+from petri.compiled.jit import inline, jit
+from petri.testing.invariants import SOUND
 
 INVARIANTS = (
     "a cell has one colour, and a core keeps its own",

@@ -3,11 +3,11 @@
 from fungal_env.engine import supply
 from fungal_env.params import Layout
 from fungal_env.state import Board, State, squares
-from petri.bitset import copy
-from petri.jit import inline, jit
-from petri.memory import as_table, clear, overwrite, repeat_first
-from petri.record import Array
-from petri.view import Channel, View
+from petri.compiled.bitset import copy
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import as_table, clear, overwrite, repeat_first
+from petri.compiled.record import Array
+from petri.core.view import Channel, View
 
 OWN, THEIRS, CORE, CONTROL, ON_BOARD, TO_MOVE, SUPPLY, TURN_HIGH, TURN_LOW, FIRST_CARD = range(10)
 

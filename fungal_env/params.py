@@ -12,8 +12,8 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from fungal_env.hexgrid import half_turn, is_connected
 from petri.errors import InvalidInputError, unknown
-from petri.files import Source, read_yaml
-from petri.schema import Count, Model, Version, Whole, fault, fold_keys, validate
+from petri.files.schema import Count, Model, Version, Whole, fault, fold_keys, validate
+from petri.files.yaml import Source, read_yaml
 
 MAX_CELLS = 128
 MAX_KINDS = 64

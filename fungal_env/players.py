@@ -4,10 +4,10 @@ import math
 
 from fungal_env.engine import decode, encode, has_won, legal_actions, spread
 from fungal_env.state import Board, State
-from petri import rng
-from petri.bitset import Bitset, copy, nth
-from petri.jit import inline, jit
-from petri.record import Array
+from petri.compiled import rng
+from petri.compiled.bitset import Bitset, copy, nth
+from petri.compiled.jit import inline, jit
+from petri.compiled.record import Array
 
 _WIN = 1000.0
 """More than any lead."""

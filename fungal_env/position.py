@@ -9,10 +9,10 @@ from fungal_env import engine
 from fungal_env.hexgrid import is_connected
 from fungal_env.params import MAX_COPIES, MAX_KINDS, CardName, Cells, Layout
 from fungal_env.state import Bitboard
+from petri.compiled.jit import bind, jit
+from petri.compiled.record import Array, members, store
 from petri.errors import InvalidInputError, choose
-from petri.jit import bind, jit
-from petri.record import Array, members, store
-from petri.schema import Model, Natural, Version, validate
+from petri.files.schema import Model, Natural, Version, validate
 
 COLOURS = ("purple", "green")
 Cards = Annotated[list[CardName], Field(max_length=MAX_KINDS * MAX_COPIES)]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from petri.soak import DifferenceError, agree
+from petri.testing.soak import DifferenceError, agree
 
 Cell = tuple[int, int]
 DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1))
@@ -20,7 +20,7 @@ def _neighbours(cells: Iterable[Cell]) -> set[Cell]:
 
 
 class Reference:
-    """A `petri.soak.Reference`. Cards are known by their names."""
+    """A `petri.testing.soak.Reference`. Cards are known by their names."""
 
     def __init__(self, parameters: dict[str, Any], start: dict[str, Any]) -> None:
         self.cells = sorted(_cells(parameters["cells"]))

@@ -11,9 +11,9 @@ import numpy as np
 
 from fungal_env.hexgrid import DIRECTIONS, Hex, anchored, distances, half_turn
 from fungal_env.params import MAX_CELLS, MAX_KINDS, Layout
-from petri.bitset import Bitset
-from petri.record import Array, Bits, Int, dtype_of, store
-from petri.rules import BaseBoard, BaseState
+from petri.compiled.bitset import Bitset
+from petri.compiled.record import Array, Bits, Int, dtype_of, store
+from petri.core.rules import BaseBoard, BaseState
 
 Cells: TypeAlias = Annotated[Bitset, Bits("bits")]
 PerKind: TypeAlias = Annotated[Array, np.int8, MAX_KINDS]

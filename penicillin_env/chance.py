@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from penicillin_env.game import Penicillin
 from penicillin_env.state import SETUP
-from petri import chance
-from petri.record import Array
-from petri.registry import make_game
+from petri.compiled.record import Array
+from petri.core import chance
+from petri.core.registry import make_game
 
 
 class Chance(chance.Chance):

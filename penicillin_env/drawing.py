@@ -6,12 +6,12 @@ from typing import Any
 
 from penicillin_env.params import Params
 from penicillin_env.state import DEAD, LINK, PASS, PLACE, SACRIFICE, STRENGTHEN
+from petri.compiled.record import Array
+from petri.core.game import Game
+from petri.core.rules import RUNNING
 from petri.drawing.artist import Artist, Controls, Preview, Tool
 from petri.drawing.colours import FAINT, GREY, INK, WARNING, WHITE, legible_on, tint
 from petri.drawing.scene import Circle, Line, Point, Polygon, Scene, Shape, Text, box, toward
-from petri.game import Game
-from petri.record import Array
-from petri.rules import RUNNING
 
 Position = dict[str, Any]
 Corners = tuple[int, int, int]

@@ -29,12 +29,12 @@ from penicillin_env.state import (
     Board,
     State,
 )
-from petri import rng
-from petri.bitset import Bitset, add, assign, copy, discard, empty, nth, single, unpack
-from petri.jit import inline, jit
-from petri.memory import clear
-from petri.record import Array
-from petri.rules import TERMINATED
+from petri.compiled import rng
+from petri.compiled.bitset import Bitset, add, assign, copy, discard, empty, nth, single, unpack
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import clear
+from petri.compiled.record import Array
+from petri.core.rules import TERMINATED
 
 # The paper
 

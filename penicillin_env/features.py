@@ -24,11 +24,11 @@ from penicillin_env.plans import Plan, find_plans, new_plans, plan_triangle, vic
 from penicillin_env.players import advances_by_link
 from penicillin_env.state import LINK, PASS, PHASES, PLACE, SECOND_END, SETUP, STRENGTHEN, Board, State
 from penicillin_env.territory import claim, extent, per_cell, share_of
-from petri.bitset import nth
-from petri.features import NO_PIECE, Features
-from petri.jit import inline, jit
-from petri.memory import clear, stack_array
-from petri.record import Array
+from petri.compiled.bitset import nth
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import clear, stack_array
+from petri.compiled.record import Array
+from petri.core.features import NO_PIECE, Features
 
 HORIZON = 6
 """What a triangle of new spots takes. Dearer plans count only in the totals."""

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 from penicillin_env import engine, features, notation, observation, players, position
 from penicillin_env.params import PRESETS, Params
 from penicillin_env.state import Board, State, make_boards, state_dtype
+from petri.compiled.record import Array
+from petri.core.game import Game
+from petri.core.rules import Players, Rules
 from petri.errors import choose
-from petri.game import Game
-from petri.record import Array
-from petri.rules import Players, Rules
-from petri.schema import validate
+from petri.files.schema import validate
 
 if TYPE_CHECKING:
     from petri.drawing.artist import Artist

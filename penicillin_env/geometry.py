@@ -4,7 +4,7 @@ import math
 from typing import TypeAlias
 
 from penicillin_env.state import Board, State
-from petri.jit import inline
+from petri.compiled.jit import inline
 
 Point: TypeAlias = tuple[int, int]
 Triangle: TypeAlias = tuple[Point, Point, Point]

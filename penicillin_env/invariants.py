@@ -1,10 +1,10 @@
-"""What holds in every running game of Penicillin, for `petri.invariants`. It calls nothing of the engine."""
+"""What holds in every running game of Penicillin, for `petri.testing.invariants`. It calls nothing of the engine."""
 
 import numpy as np
 
 from penicillin_env.state import DEAD, Board, State
-from petri.invariants import SOUND
-from petri.jit import inline, jit
+from petri.compiled.jit import inline, jit
+from petri.testing.invariants import SOUND
 
 INVARIANTS = (
     "every spot is on the sheet and has an owner",

@@ -7,10 +7,10 @@ import numpy as np
 
 from penicillin_env.params import Params
 from penicillin_env.state import BREEDING, DEAD, PHASES, SECOND_END, Board, State
-from petri.jit import inline, jit
-from petri.memory import as_table, clear
-from petri.record import Array
-from petri.view import Channel, View
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import as_table, clear
+from petri.compiled.record import Array
+from petri.core.view import Channel, View
 
 OWN, OPPONENT, DAMAGE, FEELERS, PHASE, TO_MOVE, PASSES, BRED, CHOSEN, TRIANGLE, SHARED = range(11)
 """The channels that both begin with, and how many those are."""

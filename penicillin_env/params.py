@@ -6,8 +6,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from petri.rules import MAX_PLAYERS
-from petri.schema import Count, Model, Real, Whole, fault
+from petri.core.rules import MAX_PLAYERS
+from petri.files.schema import Count, Model, Real, Whole, fault
 
 MAX_CELLS = 4096
 MAX_SIDE = 128

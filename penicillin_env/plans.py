@@ -7,10 +7,10 @@ import numpy as np
 from penicillin_env.engine import triangle_of
 from penicillin_env.geometry import Triangle, centre, cross, inner_cells, inner_rows, triangle_touches
 from penicillin_env.state import DEAD, Board, State
-from petri.bitset import Bitset, copy, empty, single
-from petri.jit import inline, jit
-from petri.memory import stack_array
-from petri.record import Array, Float, Int, dtype_of
+from petri.compiled.bitset import Bitset, copy, empty, single
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import stack_array
+from petri.compiled.record import Array, Float, Int, dtype_of
 
 MAX_PLANS = 1024
 """A player with more, on a sheet far larger than the presets, considers those among the oldest spots."""

@@ -22,12 +22,12 @@ from penicillin_env.state import (
     State,
 )
 from penicillin_env.territory import claim, extent, per_cell
-from petri import rng
-from petri.bitset import nth
-from petri.jit import inline, jit
-from petri.memory import clear, stack_array
-from petri.record import Array
-from petri.rules import MAX_PLAYERS
+from petri.compiled import rng
+from petri.compiled.bitset import nth
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import clear, stack_array
+from petri.compiled.record import Array
+from petri.core.rules import MAX_PLAYERS
 
 _SOON = tuple(0.8**actions for actions in range(10))
 """What a triangle counts for, by the actions that it still needs: at most three lines and six feelers."""

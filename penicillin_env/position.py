@@ -19,11 +19,11 @@ from penicillin_env.state import (
     Board,
     State,
 )
-from petri.bitset import add
+from petri.compiled.bitset import add
+from petri.compiled.jit import bind, jit
+from petri.compiled.record import Array, members
 from petri.errors import InvalidInputError, choose
-from petri.jit import bind, jit
-from petri.record import Array, members
-from petri.schema import Count, Model, Natural, Version, validate
+from petri.files.schema import Count, Model, Natural, Version, validate
 
 
 class Spot(Model):

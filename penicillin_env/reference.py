@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from petri.errors import require
-from petri.soak import DifferenceError, agree
+from petri.testing.soak import DifferenceError, agree
 
 require("Penicillin's reference", "test", "shapely")
 
@@ -34,7 +34,7 @@ class Spot:
 
 
 class Reference:
-    """A `petri.soak.Reference`. Spots are known by their cells."""
+    """A `petri.testing.soak.Reference`. Spots are known by their cells."""
 
     def __init__(self, parameters: dict[str, Any], start: dict[str, Any]) -> None:
         self.players: int = parameters["players"]

@@ -6,9 +6,9 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 
 from penicillin_env.params import MAX_CELLS, MAX_FEELERS, MAX_SIDE, Params
-from petri.bitset import Bitset
-from petri.record import Array, Bits, Float, Int, dtype_of, store
-from petri.rules import MAX_PLAYERS, BaseBoard, BaseState
+from petri.compiled.bitset import Bitset
+from petri.compiled.record import Array, Bits, Float, Int, dtype_of, store
+from petri.core.rules import MAX_PLAYERS, BaseBoard, BaseState
 
 PLACE, STRENGTHEN, LINK, SACRIFICE, PASS = range(5)
 """An action is `kind * cells + cell`."""

@@ -8,9 +8,9 @@ from penicillin_env.geometry import inner_cells, inner_rows
 from penicillin_env.params import MAX_CELLS
 from penicillin_env.plans import plan_triangle
 from penicillin_env.state import Board, State
-from petri.jit import inline, jit
-from petri.memory import clear, stack_array
-from petri.record import Array
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import clear, stack_array
+from petri.compiled.record import Array
 
 per_cell = stack_array(np.int16, MAX_CELLS)
 

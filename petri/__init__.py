@@ -6,13 +6,14 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
+from petri._released import moved_from
 from petri.aec import Env
-from petri.agents import Agent
+from petri.agents.base import Agent
+from petri.agents.loading import load_agent
 from petri.batch import Batch, Step
+from petri.core.registry import game_names
 from petri.errors import IllegalActionError, InvalidInputError, OutOfOrderError, PetriError
-from petri.loading import load_agent
 from petri.parallel import Parallel
-from petri.registry import game_names
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "make",
     "make_batch",
 ]
+__getattr__ = moved_from(__name__)
 
 
 def make(game: str, **options: Any) -> Env:

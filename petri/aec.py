@@ -9,15 +9,15 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from petri import kernels
-from petri.dense import check_weight, margins
+from petri.compiled.jit import bind
+from petri.compiled.record import Array
+from petri.compiled.rng import check_seed
+from petri.core import kernels
+from petri.core.game import ONLY_GAME, Game
+from petri.core.registry import make_game
+from petri.core.rewards import check_weight, margins
+from petri.core.rules import FORFEITED, RUNNING, TRUNCATED
 from petri.errors import InvalidInputError, OutOfOrderError, choose
-from petri.game import ONLY_GAME, Game
-from petri.jit import bind
-from petri.record import Array
-from petri.registry import make_game
-from petri.rng import check_seed
-from petri.rules import FORFEITED, RUNNING, TRUNCATED
 
 if TYPE_CHECKING:
     from petri.drawing.rendering import Renderer
@@ -60,7 +60,7 @@ class Env(AECEnv[str, Observation, int | None]):
     states: Array
     """An array of the one state, for agents."""
     status: int | None
-    """One of those in `petri.rules`, or None before the first reset."""
+    """One of those in `petri.core.rules`, or None before the first reset."""
     _renderer: "Renderer | None" = None
 
     def __init__(

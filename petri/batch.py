@@ -4,19 +4,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from petri import kernels
 from petri.aec import forfeits
-from petri.agents import Agent
-from petri.checks import check_count, checked_actions
-from petri.dense import check_weight, margins
+from petri.agents.base import Agent
+from petri.agents.loading import load_agent
+from petri.compiled.record import Array
+from petri.compiled.rng import check_seed, generators, spawn
+from petri.compiled.shares import new_shares
+from petri.compiled.threads import MAX_THREADS, run_together
+from petri.core import kernels
+from petri.core.checks import check_count, checked_actions
+from petri.core.game import Game
+from petri.core.registry import make_game
+from petri.core.rewards import check_weight, margins
 from petri.errors import InvalidInputError, OutOfOrderError
-from petri.game import Game
-from petri.loading import load_agent
-from petri.record import Array
-from petri.registry import make_game
-from petri.rng import check_seed, generators, spawn
-from petri.shares import new_shares
-from petri.threads import MAX_THREADS, run_together
 
 _GAMES_PER_THREAD = 128
 """With fewer, handing work to another thread takes longer than doing it."""

@@ -6,9 +6,9 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from petri.aec import Env, Observation
+from petri.compiled.record import Array
+from petri.core.game import Game
 from petri.errors import InvalidInputError, OutOfOrderError
-from petri.game import Game
-from petri.record import Array
 
 Infos = dict[str, dict[str, Any]]
 

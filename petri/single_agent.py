@@ -9,9 +9,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from petri.aec import Env, whole_action
+from petri.compiled.record import Array
+from petri.compiled.rng import check_seed, spawn
 from petri.errors import InvalidInputError, OutOfOrderError
-from petri.record import Array
-from petri.rng import check_seed, spawn
 from petri.solo import Solo, one_info
 
 

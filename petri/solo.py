@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from petri import kernels
 from petri.aec import forfeits
-from petri.checks import check_count, checked_actions, play_checked
-from petri.dense import check_weight, margins
+from petri.agents.loading import load_agent
+from petri.compiled.jit import bind
+from petri.compiled.record import Array
+from petri.core import kernels
+from petri.core.checks import check_count, checked_actions, play_checked
+from petri.core.game import Game
+from petri.core.registry import make_game
+from petri.core.rewards import check_weight, margins
+from petri.core.rules import FORFEITED, RUNNING, TRUNCATED
 from petri.errors import InvalidInputError, OutOfOrderError, choose
-from petri.game import Game
-from petri.jit import bind
-from petri.loading import load_agent
-from petri.record import Array
-from petri.registry import make_game
-from petri.rules import FORFEITED, RUNNING, TRUNCATED
 
 _DEALS = 100
 """How many games in a row may end before the learner's first move."""

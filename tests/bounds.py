@@ -1,6 +1,6 @@
 """A pytest plugin that compiles every kernel with bounds checks: `python -m pytest -p tests.bounds`.
 
-Numba checks the indices of arrays. It cannot see into `petri.bitset` and `petri.memory`, whose operations that take a
+Numba checks the indices of arrays. It cannot see into `petri.compiled.bitset` and `petri.compiled.memory`, whose operations that take a
 member or a length are wrapped here, before any of them is compiled.
 `test_bounds.py` shows that the checks fire.
 """
@@ -22,7 +22,7 @@ numba.config.BOUNDSCHECK = 1
 numba.config.CACHE_DIR = tempfile.mkdtemp(prefix="petri-bounds-")
 atexit.register(shutil.rmtree, numba.config.CACHE_DIR, ignore_errors=True)
 
-from petri import bitset, memory  # noqa: E402
+from petri.compiled import bitset, memory  # noqa: E402
 
 number = cgutils.intp_t
 

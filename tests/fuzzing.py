@@ -15,9 +15,9 @@ from collections import Counter
 from pathlib import Path
 
 import petri
-from petri.files import read_yaml
-from petri.invariants import Inspector
-from petri.replay import Replay
+from petri.evaluation.replay import Replay
+from petri.files.yaml import read_yaml
+from petri.testing.invariants import Inspector
 from petri.tournament.config import load_tournament
 from petri_training.config import load_config
 from tests.playing import MOSTLY_CAREFUL, assert_the_mask_is_the_law, moves, snapshot, started, through_json

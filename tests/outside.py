@@ -2,7 +2,7 @@
 
 from fungal_env.game import Fungal
 from penicillin_env.game import Penicillin
-from petri.game import Game
+from petri.core.game import Game
 
 
 class Undrawn(Penicillin):

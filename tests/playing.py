@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import petri
-from petri.registry import game_class, game_names
+from petri.core.registry import game_class, game_names
 
 PRESETS = [(game, variant) for game in game_names() for variant in game_class(game).variants]
 MOSTLY_CAREFUL = ("careful",) * 7 + ("random",)
@@ -93,4 +93,4 @@ def assert_the_mask_is_the_law(env: petri.Env) -> None:
     count = env.game.num_actions
     copies = np.repeat(env.states, count)
     env.game.play(copies, np.arange(count), np.arange(count))
-    assert set(np.flatnonzero(copies["status"] != petri.rules.FORFEITED).tolist()) == legal(env)
+    assert set(np.flatnonzero(copies["status"] != petri.core.rules.FORFEITED).tolist()) == legal(env)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from petri import protocol
+from petri.evaluation import benchmark
 from petri.tournament.config import load_tournament
 from petri_training.config import load_config
 from petri_training.sweep_config import load_sweep
@@ -55,7 +55,7 @@ def test_python_examples_run(page):
 
 @pytest.mark.parametrize("page", pages_with("console"))
 def test_commands_run(page, monkeypatch):
-    monkeypatch.setattr(protocol, "OPPONENTS", {"careful": 2, "heuristic": 2})
+    monkeypatch.setattr(benchmark, "OPPONENTS", {"careful": 2, "heuristic": 2})
     for block in blocks(page, "console"):
         for line in block.splitlines():
             assert line.startswith("petri ")

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from petri.registry import make_game
-from petri.replay import Replay
+from petri.core.registry import make_game
+from petri.evaluation.replay import Replay
 from petri.tournament.config import load_tournament
 from petri_training.config import load_config
 from tests.playing import legal, started

@@ -6,9 +6,9 @@ import tracemalloc
 import pytest
 
 import petri
-from petri.arena import play_match
-from petri.files import parse_yaml, read_yaml
-from petri.registry import make_game
+from petri.core.registry import make_game
+from petri.evaluation.match import play_match
+from petri.files.yaml import parse_yaml, read_yaml
 from petri.tournament.config import load_tournament
 from petri_training.config import load_config
 from tests.fungal_env.tables import deck

@@ -2,7 +2,7 @@
 
 import pytest
 
-from petri.soak import soak
+from petri.testing.soak import soak
 from tests.playing import MOSTLY_CAREFUL
 
 pytestmark = pytest.mark.heavy

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from petri.soak import compare, find_reference
+from petri.testing.soak import compare, find_reference
 from tests.playing import legal, moves, over, rewards, scores, started
 
 FOLDER = Path(__file__).with_name("playthroughs")

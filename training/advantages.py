@@ -6,8 +6,8 @@ seat's move. So each row is chained to the same seat's next move, and collects a
 
 import numpy as np
 
-from petri.jit import bind, jit
-from petri.record import Array
+from petri.compiled.jit import bind, jit
+from petri.compiled.record import Array
 
 ENDED, OPEN = -1, -2
 """In place of a next row: the game ended first, or the seat has yet to move again."""

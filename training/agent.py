@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from petri import unseen
-from petri.agents import Agent
+from petri.agents.base import Agent
+from petri.compiled.record import Array
+from petri.core import determinization
+from petri.core.game import Game
 from petri.errors import InvalidInputError
-from petri.game import Game
-from petri.record import Array
 from petri.search.gumbel import Evaluation, Gumbel
 
 from .encoding import Encoder, History
@@ -37,7 +37,7 @@ class Mind:
         if self.policy.critic is None:
             return judged
         dealt = states[which]
-        self.game.kernel(unseen.resample)(self.game.boards, dealt, which, rngs)
+        self.game.kernel(determinization.resample)(self.game.boards, dealt, which, rngs)
         return self.policy.evaluate(dataclasses.replace(inputs, state=self.encode(dealt, np.arange(len(which))).state))
 
     def decide(

@@ -13,11 +13,11 @@ from pydantic import Field
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from petri.compiled.record import Array
+from petri.core.registry import make_game
 from petri.errors import InvalidInputError, PetriError
-from petri.record import Array
-from petri.registry import make_game
-from petri.schema import Model, Natural, Real, fold_keys, validate
-from petri.storage import write_atomically
+from petri.files.schema import Model, Natural, Real, fold_keys, validate
+from petri.files.storage import write_atomically
 
 from .config import MAX_STEPS, Network, Search, Share, Value
 from .policy import Policy, count_weights, layout

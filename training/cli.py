@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from petri.errors import InvalidInputError
-from petri.files import parse_settings
-from petri.storage import unused_folder
+from petri.files.storage import unused_folder
+from petri.files.yaml import parse_settings
 
 from .plugin import require_training
 

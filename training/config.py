@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from petri.configs import read_config
+from petri.agents.loading import IMPORT_PATH, runs_code
+from petri.compiled.threads import MAX_THREADS
+from petri.core.game import Game
+from petri.core.registry import game_names, make_game
 from petri.errors import InvalidInputError, choose
-from petri.game import Game
-from petri.loading import IMPORT_PATH, runs_code
-from petri.registry import game_names, make_game
-from petri.schema import AnyCase, Count, Model, Natural, Real, Seed, Version, fault, fold_keys, validate
+from petri.files.configs import read_config
+from petri.files.schema import AnyCase, Count, Model, Natural, Real, Seed, Version, fault, fold_keys, validate
 from petri.search.gumbel_tree import MAX_EDGES
-from petri.threads import MAX_THREADS
 
 MAX_STEPS = 10**15
 

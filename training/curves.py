@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from petri.compiled.record import Array
+from petri.core.registry import game_class, make_game
 from petri.errors import InvalidInputError, choose
-from petri.files import read_text
-from petri.record import Array
-from petri.registry import game_class, make_game
+from petri.files.yaml import read_text
 
 from .config import Config, load_config
 from .sweep_config import dotted

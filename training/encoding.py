@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from petri.compiled.jit import jit
+from petri.compiled.record import Array
+from petri.core.features import Features
+from petri.core.game import Game
+from petri.core.kernels import AnyRules
 from petri.errors import InvalidInputError
-from petri.features import Features
-from petri.game import Game
-from petri.jit import jit
-from petri.kernels import AnyRules
-from petri.record import Array
 
 from .config import Network
 from .inputs import Inputs

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from petri.record import Array
+from petri.compiled.record import Array
 
 from .inputs import Inputs
 

@@ -17,7 +17,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from petri.errors import InvalidInputError, StorageError
-from petri.storage import as_cell, write_atomically, write_yaml
+from petri.files.storage import as_cell, write_atomically, write_yaml
 
 from .config import Config
 

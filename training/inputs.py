@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from petri.record import Array
+from petri.compiled.record import Array
 
 
 def starts_of(counts: Array) -> Array:
@@ -25,7 +25,7 @@ def _entries(starts: Array, counts: Array) -> Array:
 
 @dataclass(frozen=True)
 class Inputs:
-    """N positions with P pieces and M legal moves in all. `petri.features` says what the features hold."""
+    """N positions with P pieces and M legal moves in all. `petri.core.features` says what the features hold."""
 
     summary: Array
     """(N, ...): the summary or, for a network without features, the observation; stacked on the last axis."""

@@ -4,8 +4,8 @@ import copy
 
 import numpy as np
 
-from petri.agents import Agent
-from petri.record import Array
+from petri.agents.base import Agent
+from petri.compiled.record import Array
 
 from . import config
 from .policy import Policy

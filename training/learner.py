@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from petri.agents.loading import load_agent
+from petri.compiled.record import Array
+from petri.core.game import MAX_BATCH_BYTES, Game
 from petri.errors import InvalidInputError, PetriError
-from petri.game import MAX_BATCH_BYTES, Game
-from petri.loading import load_agent
-from petri.record import Array
 
 from . import checkpoint
 from .checkpoint import Card, checked, load_weights, section, weights

@@ -7,9 +7,9 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
+from petri.compiled.record import Array
+from petri.core.features import NO_PIECE, Features
 from petri.errors import InvalidInputError, require
-from petri.features import NO_PIECE, Features
-from petri.record import Array
 
 from .inputs import Inputs
 from .ragged import Relation, log_softmax, owners

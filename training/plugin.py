@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from petri.agents import Agent
+from petri.agents.base import Agent
 from petri.errors import InvalidInputError, require
 from petri.search.gumbel import Gumbel
 

@@ -8,12 +8,12 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from petri import rng
+from petri.agents.loading import import_object
+from petri.compiled import rng
+from petri.compiled.jit import bind, jit
+from petri.compiled.record import Array
+from petri.core.game import Game
 from petri.errors import InvalidInputError
-from petri.game import Game
-from petri.jit import bind, jit
-from petri.loading import import_object
-from petri.record import Array
 from petri.search.gumbel import Evaluation
 
 from .config import Network

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from petri.record import Array
+from petri.compiled.record import Array
 
 from .inputs import starts_of
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from petri.errors import InvalidInputError, require
-from petri.storage import write_atomically
+from petri.files.storage import write_atomically
 
 _FORMATS = ("png", "svg", "pdf")
 

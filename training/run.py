@@ -12,13 +12,13 @@ from typing import Any
 
 import torch
 
-from petri.arena import play_match
+from petri.agents.loading import load_agent
 from petri.errors import InvalidInputError, StorageError, require
-from petri.loading import load_agent
-from petri.progress import progress_bar
-from petri.replay import record_match
-from petri.schema import validate
-from petri.storage import claim_folder
+from petri.evaluation.match import play_match
+from petri.evaluation.replay import record_match
+from petri.files.schema import validate
+from petri.files.storage import claim_folder
+from petri.jobs.progress import progress_bar
 
 from . import checkpoint
 from .agent import NetworkAgent

@@ -10,12 +10,12 @@ from torch import Tensor
 
 from petri.adapters.extractors import extractor_for
 from petri.adapters.sb3 import PetriVecEnv
-from petri.agents import Agent
-from petri.game import Game
-from petri.jit import bind
-from petri.record import Array
-from petri.rng import spawn
-from petri.search.margin import blend_games
+from petri.agents.base import Agent
+from petri.compiled.jit import bind
+from petri.compiled.record import Array
+from petri.compiled.rng import spawn
+from petri.core.game import Game
+from petri.core.margin import blend_games
 from petri.solo import Outcome
 
 from .checkpoint import section

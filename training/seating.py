@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from petri.checks import checked_moves
-from petri.game import Game
-from petri.record import Array
-from petri.rules import RUNNING
+from petri.compiled.record import Array
+from petri.core.checks import checked_moves
+from petri.core.game import Game
+from petri.core.rules import RUNNING
 
 from .agent import Mind
 from .checkpoint import checked

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from petri.agents import Agent
+from petri.agents.base import Agent
+from petri.compiled.record import Array
+from petri.core.game import Game
 from petri.errors import InvalidInputError
-from petri.game import Game
-from petri.record import Array
 
 from .checkpoint import read
 

@@ -5,11 +5,11 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from petri.cluster import agent_path, checkpoint_file, hire
 from petri.errors import InvalidInputError
-from petri.jobs import Failure, Job, Workers, run_jobs
-from petri.progress import progress_bar
-from petri.storage import claim_folder
+from petri.files.storage import claim_folder
+from petri.jobs.pool import Failure, Job, Workers, run_jobs
+from petri.jobs.progress import progress_bar
+from petri.jobs.ray import agent_path, checkpoint_file, hire
 
 from .config import Config, load_config
 from .plugin import require_training

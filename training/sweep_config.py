@@ -11,10 +11,10 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from petri.configs import read_config
 from petri.errors import InvalidInputError, unknown
-from petri.files import Source
-from petri.schema import Model, Seed, Version, fault, fold_keys, validate
+from petri.files.configs import read_config
+from petri.files.schema import Model, Seed, Version, fault, fold_keys, validate
+from petri.files.yaml import Source
 
 from .config import Config
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from petri.errors import InvalidInputError
-from petri.schema import M, Model, Natural, Real, Version, validate
-from petri.storage import as_cell, read_saved, write_atomically
+from petri.files.schema import M, Model, Natural, Real, Version, validate
+from petri.files.storage import as_cell, read_saved, write_atomically
 
 from .sweep_config import Plan, Run
 

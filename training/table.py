@@ -5,13 +5,13 @@ import dataclasses
 import numpy as np
 
 from petri.batch import Batch
-from petri.features import NO_PIECE
-from petri.game import Game
-from petri.jit import bind
-from petri.record import Array
-from petri.rng import generators
+from petri.compiled.jit import bind
+from petri.compiled.record import Array
+from petri.compiled.rng import generators
+from petri.core.features import NO_PIECE
+from petri.core.game import Game
+from petri.core.margin import blend_games
 from petri.search.gumbel import Gumbel
-from petri.search.margin import blend_games
 
 from .advantages import OPEN, Chains
 from .checkpoint import checked, section

@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 import torch
 
-from petri.record import Array
-from petri.rng import spawn
+from petri.compiled.record import Array
+from petri.compiled.rng import spawn
 from petri.search.gumbel import Gumbel
 
 from . import alphazero, ppo

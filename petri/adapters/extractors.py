@@ -11,7 +11,7 @@ from gymnasium import spaces
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import Tensor, nn
 
-from petri.checks import check_count
+from petri.core.checks import check_count
 from petri.errors import InvalidInputError
 
 _INNER = 32

@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from petri.aec import Env
-from petri.chance import Node, find_chance
-from petri.checks import check_count
+from petri.compiled.record import Array
+from petri.core.chance import Node, find_chance
+from petri.core.checks import check_count
+from petri.core.game import ONLY_GAME, Game
+from petri.core.registry import game_class, game_names
+from petri.core.rules import MAX_PLAYERS
 from petri.errors import InvalidInputError, OutOfOrderError, require
-from petri.game import ONLY_GAME, Game
-from petri.record import Array
-from petri.registry import game_class, game_names
-from petri.rules import MAX_PLAYERS
 
 require("OpenSpiel", "open-spiel", "pyspiel")
 
@@ -214,7 +214,7 @@ def _game_type(game: Game, defaults: dict[str, Any], *, has_chance: bool) -> Any
 
 
 def register(name: str) -> None:
-    """Register one more game: one that `petri.registry.register` added after this module was imported."""
+    """Register one more game: one that `petri.core.registry.register` added after this module was imported."""
     game = game_class(name)()
     # OpenSpiel fills in the defaults before a game sees its parameters, so a number's is -1: "as in the variant".
     defaults = {

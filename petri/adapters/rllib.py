@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium import spaces
 
 from petri.aec import Env
+from petri.compiled.record import Array
+from petri.core.rules import FORFEITED, RUNNING, TRUNCATED
 from petri.errors import InvalidInputError, OutOfOrderError, require
-from petri.record import Array
-from petri.rules import FORFEITED, RUNNING, TRUNCATED
 
 require("RLlib", "rllib", "ray", "tree")
 

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from petri.game import Game
-from petri.record import Array
-from petri.rng import check_seed
+from petri.compiled.record import Array
+from petri.compiled.rng import check_seed
+from petri.core.game import Game
 from petri.solo import Outcome, Solo, one_info
 
 

@@ -6,8 +6,8 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from petri.compiled.record import Array
 from petri.errors import require
-from petri.record import Array
 from petri.single_agent import SingleEnv
 
 require("Tianshou", "tianshou", "tianshou")

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from petri.compiled.rng import check_seed, spawn
 from petri.errors import InvalidInputError, require
-from petri.rng import check_seed, spawn
 from petri.solo import Solo
 
 require("TorchRL", "torchrl", "torchrl")

@@ -8,7 +8,7 @@ from operator import truediv
 from typing import Any
 
 from petri.bench.rows import Row
-from petri.threads import cores
+from petri.compiled.threads import cores
 
 _PACKAGES = ("petri-arena", "numba", "numpy", "pettingzoo", "open_spiel", "pgx", "jax")
 

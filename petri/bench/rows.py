@@ -12,7 +12,7 @@ from typing import Any
 
 from petri.bench import workloads
 from petri.bench.workloads import Workload
-from petri.registry import game_names, make_game
+from petri.core.registry import game_names, make_game
 
 SIZES = (256, 512, 1024, 2048, 4096)
 _PGX_SIZES = (64, 512, 4096, 32_768)

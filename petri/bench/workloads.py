@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from petri.aec import Env
+from petri.agents.loading import load_agent
 from petri.batch import Batch
-from petri.game import Game
-from petri.loading import load_agent
-from petri.record import Array
-from petri.rng import generators
+from petri.compiled.record import Array
+from petri.compiled.rng import generators
+from petri.core.game import Game
 
 _WARM_STEPS = 1000
 """Several games long, so that a batch's games are spread over all their phases."""

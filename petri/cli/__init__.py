@@ -5,8 +5,8 @@ import sys
 import typer
 
 from petri.cli import bench, exploitability, export, listing, match, play, replay, score, soak, tournament
+from petri.core.registry import plugins
 from petri.errors import PetriError
-from petri.registry import plugins
 
 app = typer.Typer(
     help="Multi-agent environments for two growth games, with trainers, baselines and ratings.",

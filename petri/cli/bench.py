@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from petri.cli.options import AsJson, print_json, print_table
-from petri.progress import progress_bar
+from petri.jobs.progress import progress_bar
 
 
 def bench(

@@ -10,8 +10,8 @@ import typer
 from petri.cli.match import Agents, Games, play
 from petri.cli.options import GameName, Seed, Settings, Threads, Trust, Variant, chosen_game
 from petri.errors import InvalidInputError
-from petri.offline import to_arrays
-from petri.storage import write_atomically
+from petri.evaluation.export import to_arrays
+from petri.files.storage import write_atomically
 
 
 def export(

@@ -2,10 +2,10 @@
 
 import typer
 
+from petri.agents.loading import BUILT_IN
 from petri.cli.options import AsJson, print_json
-from petri.configs import ready_configs
-from petri.loading import BUILT_IN
-from petri.registry import game_class, game_names
+from petri.core.registry import game_class, game_names
+from petri.files.configs import ready_configs
 
 
 def list_all(as_json: AsJson = False) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from petri.arena import MAX_GAMES, Match, play_match
+from petri.agents.loading import load_agent
 from petri.cli.options import (
     RESULT_COLUMNS,
     AsJson,
@@ -21,12 +21,12 @@ from petri.cli.options import (
     print_table,
     result_cells,
 )
+from petri.compiled.threads import cores
+from petri.core.game import Game
 from petri.errors import InvalidInputError
-from petri.game import Game
-from petri.loading import load_agent
-from petri.progress import progress_bar
-from petri.replay import record_match
-from petri.threads import cores
+from petri.evaluation.match import MAX_GAMES, Match, play_match
+from petri.evaluation.replay import record_match
+from petri.jobs.progress import progress_bar
 
 Agents = Annotated[list[str], typer.Argument(help="One for each seat: a name, a run folder or a checkpoint.")]
 Games = Annotated[int, typer.Option(min=1, max=MAX_GAMES)]

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from petri.files import parse_settings
-from petri.game import Game
-from petri.registry import make_game
+from petri.core.game import Game
+from petri.core.registry import make_game
+from petri.files.yaml import parse_settings
 
 GameName = Annotated[str, typer.Argument(help="A game's name; `petri list` shows them.", show_default=False)]
 Variant = Annotated[str | None, typer.Option(help="A preset, or the path of a layout file.")]

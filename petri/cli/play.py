@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from petri.agents.loading import load_agent
 from petri.cli.options import GameName, Settings, Trust, Variant, chosen_game
 from petri.errors import require
-from petri.loading import load_agent
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1. The default, 0, is any free port.")]
 Browser = Annotated[bool, typer.Option(help="Open the page, besides printing its address.")]

@@ -8,8 +8,8 @@ import typer
 
 from petri.cli.play import Browser, Port
 from petri.errors import InvalidInputError, require
-from petri.replay import Replay
-from petri.storage import write_atomically
+from petri.evaluation.replay import Replay
+from petri.files.storage import write_atomically
 
 
 def replay(

@@ -4,15 +4,15 @@ from typing import Annotated
 
 import typer
 
-from petri import protocol
+from petri.agents.loading import load_agent
 from petri.cli.options import RESULT_COLUMNS, AsJson, Threads, Trust, print_json, print_table, result_cells
-from petri.loading import load_agent
-from petri.progress import progress_bar
-from petri.threads import cores
+from petri.compiled.threads import cores
+from petri.evaluation import benchmark
+from petri.jobs.progress import progress_bar
 
 
 def score(
-    task: Annotated[str, typer.Argument(help=f"One of {', '.join(protocol.TASKS)}.", show_default=False)],
+    task: Annotated[str, typer.Argument(help=f"One of {', '.join(benchmark.TASKS)}.", show_default=False)],
     agent: Annotated[str, typer.Argument(help="A name, a run, a checkpoint or module:Class.", show_default=False)],
     against: Annotated[list[str] | None, typer.Option(help="Only this opponent. May be repeated.")] = None,
     threads: Threads = None,
@@ -20,9 +20,9 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score an agent by the benchmark protocol: fixed opponents, games and seeds."""
-    player = load_agent(agent, protocol.SEED, trust=trust)
-    with progress_bar(sum(protocol.OPPONENTS[name] for name in protocol.chosen_opponents(against)), "games") as bar:
-        result = protocol.score(player, task, against, threads=threads or cores(), progress=bar.advance)
+    player = load_agent(agent, benchmark.SEED, trust=trust)
+    with progress_bar(sum(benchmark.OPPONENTS[name] for name in benchmark.chosen_opponents(against)), "games") as bar:
+        result = benchmark.score(player, task, against, threads=threads or cores(), progress=bar.advance)
     if as_json:
         print_json(result)
         return

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
+from petri.agents.loading import load_agent
 from petri.cli.options import AsJson, GameName, Seed, Settings, Trust, Variant, chosen_game, print_json
-from petri.loading import load_agent
-from petri.progress import progress_bar
-from petri.rng import check_seed, spawn
-from petri.soak import DifferenceError, Tally
-from petri.soak import soak as play
+from petri.compiled.rng import check_seed, spawn
+from petri.jobs.progress import progress_bar
+from petri.testing.soak import DifferenceError, Tally
+from petri.testing.soak import soak as play
 
 _MIXED = ["careful"] * 6 + ["heuristic", "random"]
 """Careful play builds things. The others add attacks, and the sacrifices and redraws that it never makes."""

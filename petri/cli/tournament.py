@@ -9,10 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from petri.cli.options import AsJson, print_json, print_table
+from petri.compiled.threads import MAX_THREADS
 from petri.errors import InvalidInputError
-from petri.files import parse_settings
-from petri.storage import unused_folder
-from petri.threads import MAX_THREADS
+from petri.files.storage import unused_folder
+from petri.files.yaml import parse_settings
 
 _MOST_CYCLES = 10
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from petri.compiled.record import Array
+from petri.core.game import Game
+from petri.core.rules import FORFEITED, RUNNING, TRUNCATED
 from petri.drawing.colours import INK, SEATS
 from petri.drawing.scene import Point, Scene, Shape, Text, fitted
-from petri.game import Game
-from petri.record import Array
-from petri.rules import FORFEITED, RUNNING, TRUNCATED
 
 NOBODY = -1
 """As a seat to draw for: somebody who holds no seat, and sees only what is public."""

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from petri.compiled.record import Array
 from petri.drawing.artist import Artist
 from petri.drawing.colours import INK
 from petri.drawing.scene import Scene
 from petri.errors import require
-from petri.record import Array
-from petri.replay import Replay
+from petri.evaluation.replay import Replay
 
 MAX_FRAMES = 600
 _SHORTEST_MS, _USUAL_MS, _LAST_MS = 100, 700, 3000

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from petri.compiled.record import Array
+from petri.core.game import Game
 from petri.drawing.svg import to_svg
 from petri.errors import require
-from petri.game import Game
-from petri.record import Array
 
 if TYPE_CHECKING:
     from petri.drawing.window import Window

@@ -4,7 +4,7 @@ import os
 
 import pygame
 
-from petri.record import Array
+from petri.compiled.record import Array
 
 
 class Window:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from petri.agents import Agent
-from petri.checks import checked_moves
+from petri.agents.base import Agent
+from petri.compiled.record import Array
+from petri.compiled.rng import generators
+from petri.core.checks import checked_moves
 from petri.errors import InvalidInputError
 from petri.exact.tree import NO_CHOICE, Tree, distinct_rows
-from petri.record import Array
-from petri.rng import generators
 
 _AT_ONCE = 4096
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from petri.compiled.record import Array
 from petri.exact.tree import Tree
-from petri.record import Array
 
 
 def cfr(tree: Tree, iterations: int, progress: Callable[[int, int], None] | None = None) -> Array:

@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from petri.compiled.record import Array
 from petri.errors import InvalidInputError
-from petri.record import Array
 
 MAX_POSITIONS = 100_000
 """That one step of the game may lead to."""

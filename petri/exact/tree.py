@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from petri.compiled.record import Array
+from petri.core.game import Game
+from petri.core.rules import RUNNING
 from petri.errors import InvalidInputError
 from petri.exact.enumerator import Enumerator, check_histories, check_positions, fan_out
-from petri.game import Game
-from petri.record import Array
-from petri.rules import RUNNING
 
 NO_CHOICE = -1
 """A seat's last choice before it has made any. Arrays that it indexes have one more entry, at their end."""

@@ -1,1 +1,5 @@
 """Tree search that knows no game."""
+
+from petri._released import moved_from
+
+__getattr__ = moved_from(__name__)

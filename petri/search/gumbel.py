@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from petri.game import Game
-from petri.jit import bind
-from petri.record import Array, dtype_of
+from petri.compiled.jit import bind
+from petri.compiled.record import Array, dtype_of
+from petri.core.game import Game
 from petri.search import gumbel_tree
 from petri.search.gumbel_tree import MAX_EDGES, NO_NODE, ROOT
 

@@ -10,13 +10,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from petri import rng
-from petri.jit import inline, jit
-from petri.kernels import AnyRules, payoff
-from petri.memory import clear, overwrite, stack_array
-from petri.record import Array, Float, Int
-from petri.rules import MAX_PLAYERS, RUNNING, TERMINATED
-from petri.search.margin import blend
+from petri.compiled import rng
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import clear, overwrite, stack_array
+from petri.compiled.record import Array, Float, Int
+from petri.core.kernels import AnyRules, payoff
+from petri.core.margin import blend
+from petri.core.rules import MAX_PLAYERS, RUNNING, TERMINATED
 
 MAX_EDGES = 16
 """In one position only the likeliest actions are searched."""

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from petri.configs import read_config
+from petri.core.game import Game
+from petri.core.registry import game_names, make_game
 from petri.errors import InvalidInputError, choose, unknown
-from petri.game import Game
-from petri.registry import game_names, make_game
-from petri.schema import Count, Model, Seed, fault, fold_keys, validate
+from petri.files.configs import read_config
+from petri.files.schema import Count, Model, Seed, fault, fold_keys, validate
 
 MAX_AGENTS = 64
 MAX_PAIRINGS = 5_000

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from petri.compiled.record import Array
 from petri.errors import InvalidInputError
-from petri.record import Array
-from petri.schema import Count, Model, Real, validate
-from petri.storage import read_saved, write_atomically
+from petri.files.schema import Count, Model, Real, validate
+from petri.files.storage import read_saved, write_atomically
 from petri.tournament.config import Pairing, Tournament, load_tournament, seatings
 from petri.tournament.playing import Result
 

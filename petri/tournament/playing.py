@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from petri.arena import play_match
-from petri.cluster import agent_path, checkpoint_file
-from petri.jobs import Job
-from petri.loading import load_agent
-from petri.record import Array
+from petri.agents.loading import load_agent
+from petri.compiled.record import Array
+from petri.evaluation.match import play_match
+from petri.jobs.pool import Job
+from petri.jobs.ray import agent_path, checkpoint_file
 from petri.tournament.config import Pairing, Tournament
 
 

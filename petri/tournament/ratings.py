@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 from scipy.special import expit
 
-from petri.record import Array
+from petri.compiled.record import Array
 from petri.tournament.playing import Result
 
 ELO_SCALE = 400 / math.log(10)

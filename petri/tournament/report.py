@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from petri.arena import wilson_interval
-from petri.storage import as_cell
+from petri.evaluation.match import wilson_interval
+from petri.files.storage import as_cell
 from petri.tournament.config import Tournament
 from petri.tournament.playing import Result
 from petri.tournament.ratings import cycles, rate, total_points

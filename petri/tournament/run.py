@@ -6,12 +6,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from petri.cluster import hire
+from petri.agents.loading import load_agent, runs_code
 from petri.errors import InvalidInputError, PetriError, require
-from petri.jobs import Failure, Processes, Workers, run_jobs
-from petri.loading import load_agent, runs_code
-from petri.progress import progress_bar
-from petri.storage import claim_folder, write_atomically, write_yaml
+from petri.files.storage import claim_folder, write_atomically, write_yaml
+from petri.jobs.pool import Failure, Processes, Workers, run_jobs
+from petri.jobs.progress import progress_bar
+from petri.jobs.ray import hire
 from petri.tournament.config import Pairing, Tournament
 from petri.tournament.folder import CONFIG, read_result, read_tournament, write_result
 from petri.tournament.playing import Result, cluster_job, local_job, play_pairing, title

@@ -14,7 +14,7 @@ from petri.drawing.colours import WARNING
 from petri.drawing.film import marked
 from petri.drawing.svg import to_group, to_svg
 from petri.errors import InvalidInputError, PetriError
-from petri.schema import Model, validate
+from petri.files.schema import Model, validate
 from petri.web.server import local_app
 from petri.web.table import Table
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from petri.agents import Agent
-from petri.checks import play_checked
+from petri.agents.base import Agent
+from petri.compiled.record import Array
+from petri.compiled.rng import SEED_BITS, check_seed, generators
+from petri.core.checks import play_checked
+from petri.core.game import ONLY_GAME, Game
+from petri.core.rules import RUNNING
 from petri.drawing.artist import NOBODY
 from petri.errors import InvalidInputError, OutOfOrderError
-from petri.game import ONLY_GAME, Game
-from petri.record import Array
-from petri.replay import Replay
-from petri.rng import SEED_BITS, check_seed, generators
-from petri.rules import RUNNING
+from petri.evaluation.replay import Replay
 from petri.web.advice import Advice, advise
 
 HUMAN = "human"

@@ -6,7 +6,7 @@ from flask import Flask
 
 from petri.drawing.film import moment
 from petri.drawing.svg import to_svg
-from petri.replay import Replay
+from petri.evaluation.replay import Replay
 from petri.web.server import local_app
 
 

@@ -14,8 +14,8 @@ from open_spiel.python.algorithms import exploitability as open_spiel
 
 import petri.adapters.open_spiel  # noqa: F401
 from fungal_env.game import Fungal
-from petri.agents import Agent
-from petri.chance import Node
+from petri.agents.base import Agent
+from petri.core.chance import Node
 from petri.exact.exploitability import exploitability
 
 

@@ -4,8 +4,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fungal_env.reference import DIRECTIONS
-from petri.registry import make_game
-from petri.soak import soak
+from petri.core.registry import make_game
+from petri.testing.soak import soak
 from tests.playing import (
     MOSTLY_CAREFUL,
     assert_refused,

@@ -3,7 +3,7 @@
 import pytest
 
 from fungal_env.reference import Reference
-from petri.soak import DifferenceError, soak
+from petri.testing.soak import DifferenceError, soak
 from tests.fungal_env.tables import cross, hexagon
 from tests.playing import MOSTLY_CAREFUL, started
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from petri.soak import soak
+from petri.testing.soak import soak
 from tests.playing import (
     MOSTLY_CAREFUL,
     assert_refused,

@@ -6,7 +6,7 @@ import pytest
 
 from penicillin_env.reference import Reference
 from penicillin_env.state import SIZE_CLASSES
-from petri.soak import DifferenceError, compare, soak
+from petri.testing.soak import DifferenceError, compare, soak
 from tests.playing import MOSTLY_CAREFUL, legal, moves, rewards, scores, snapshot, started, through_json
 
 

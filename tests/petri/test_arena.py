@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import petri
-from petri import arena
-from petri.arena import Played, play_match, wilson_interval
-from petri.registry import make_game
+from petri.core.registry import make_game
+from petri.evaluation import match as arena
+from petri.evaluation.match import Played, play_match, wilson_interval
 from tests.players import First, Fixed
 from tests.playing import legal, over, rewards, scores, started
 

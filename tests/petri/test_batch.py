@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import petri
-from petri.registry import game_names
-from petri.threads import run_slices
+from petri.compiled.threads import run_slices
+from petri.core.registry import game_names
 from tests.playing import PRESETS, over, rewards, scores, started
 
 every_game = pytest.mark.parametrize("game", game_names())

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import petri
-from petri.registry import game_names, make_game
+from petri.core.registry import game_names, make_game
 from tests.fungal_env.tables import hexagon
 from tests.playing import PRESETS
 

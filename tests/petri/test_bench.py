@@ -9,7 +9,7 @@ import pytest
 import petri
 from petri.bench import report, rows, workloads
 from petri.bench.rows import Row
-from petri.registry import game_names, make_game
+from petri.core.registry import game_names, make_game
 from tests.commands import command
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from petri.bitset import add, assign, copy, discard, empty, nth, rotated, single, unpack
-from petri.jit import bind, jit
-from petri.record import members, store
+from petri.compiled.bitset import add, assign, copy, discard, empty, nth, rotated, single, unpack
+from petri.compiled.jit import bind, jit
+from petri.compiled.record import members, store
 from tests.playing import quick
 
 

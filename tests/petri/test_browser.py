@@ -4,8 +4,8 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 
 import petri
-from petri.registry import make_game
-from petri.replay import Replay
+from petri.core.registry import make_game
+from petri.evaluation.replay import Replay
 from petri.web.play import play_app
 from petri.web.table import Table
 from petri.web.viewer import viewer_app

@@ -12,8 +12,8 @@ import pytest
 from pettingzoo import test as checks
 
 import petri
+from petri.core.registry import game_names, make_game
 from petri.parallel import Parallel
-from petri.registry import game_names, make_game
 from tests.playing import PRESETS, advance, assert_refused, legal, moves, over, rewards, snapshot, started, through_json
 
 every_preset = pytest.mark.parametrize(("game", "variant"), PRESETS)

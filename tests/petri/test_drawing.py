@@ -9,14 +9,16 @@ import numpy as np
 import pytest
 
 import petri
-from petri import errors, jit, registry
+from petri import errors
+from petri.compiled import jit
+from petri.core import registry
+from petri.core.registry import game_names, make_game
 from petri.drawing import colours
 from petri.drawing.artist import NOBODY
 from petri.drawing.raster import to_image
 from petri.drawing.scene import Circle, Line, Polygon, Scene, Text
 from petri.drawing.svg import to_svg
 from petri.parallel import Parallel
-from petri.registry import game_names, make_game
 from tests.commands import command
 from tests.outside import Undrawn, UndrawnCards
 from tests.playing import advance, legal, moves, play, started
@@ -164,12 +166,19 @@ def test_no_kernel_is_compiled_afresh_for_an_edit_to_a_drawing():
     for game in game_names():
         started(game)._repr_svg_()
     packages = ("petri", "penicillin_env", "fungal_env")
-    users = {"petri.game", "petri.aec", "petri.agents", "petri.loading", "penicillin_env.game", "fungal_env.game"}
+    users = {
+        "petri.core.game",
+        "petri.aec",
+        "petri.agents.base",
+        "petri.agents.loading",
+        "penicillin_env.game",
+        "fungal_env.game",
+    }
     reached = set()
     while users:
         reached.add(name := users.pop())
         users |= {each for each in jit._read(name)[1] if each.partition(".")[0] in packages} - reached
-    assert "petri.kernels" in reached
+    assert "petri.core.kernels" in reached
     assert not [name for name in reached if "drawing" in name or "web" in name]
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import petri
-from petri.invariants import Inspector
-from petri.record import members, store
-from petri.soak import soak
+from petri.compiled.record import members, store
+from petri.testing.invariants import Inspector
+from petri.testing.soak import soak
 from tests.playing import MOSTLY_CAREFUL, PRESETS
 
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 KERNEL = """
-from petri.jit import jit
+from petri.compiled.jit import jit
 from toy.middle import middle
 
 @jit
@@ -11,7 +11,7 @@ def kernel(x):
     return middle(x)
 """
 MIDDLE = """
-from petri.jit import inline
+from petri.compiled.jit import inline
 from . import helper
 
 @inline
@@ -19,14 +19,14 @@ def middle(x):
     return helper.helper(x)
 """
 HELPER = """
-from petri.jit import inline
+from petri.compiled.jit import inline
 
 @inline
 def helper(x):
     return x + {}
 """
 SCRIPT = """
-from petri.jit import bind
+from petri.compiled.jit import bind
 from toy.kernel import kernel
 
 compiled = bind(kernel)

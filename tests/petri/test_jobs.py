@@ -10,8 +10,8 @@ import pytest
 
 import petri
 from petri import errors
-from petri.cluster import hire
-from petri.jobs import ATTEMPTS, Failure, Job, run_jobs
+from petri.jobs.pool import ATTEMPTS, Failure, Job, run_jobs
+from petri.jobs.ray import hire
 from tests.clusters import free_port, local_ray, never_survive, read, refuse, survive
 
 

@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from petri.jit import bind, jit
-from petri.memory import as_table, clear, overwrite, repeat_first
+from petri.compiled.jit import bind, jit
+from petri.compiled.memory import as_table, clear, overwrite, repeat_first
 
 
 @jit

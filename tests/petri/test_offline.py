@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import petri
-from petri.arena import play_match
-from petri.registry import make_game
+from petri.core.registry import make_game
+from petri.evaluation.match import play_match
 from tests.commands import command
 
 

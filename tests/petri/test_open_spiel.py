@@ -17,9 +17,10 @@ from open_spiel.python.algorithms import mcts
 import petri
 from fungal_env.game import Fungal
 from penicillin_env.game import Penicillin
-from petri import errors, registry
+from petri import errors
 from petri.adapters import open_spiel
-from petri.soak import find_reference
+from petri.core import registry
+from petri.testing.soak import find_reference
 
 GAMES = [
     "petri_fungal(max_turns=40)",

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import petri
-from petri import replay as replays
-from petri.arena import play_match
+from petri.core.registry import game_names, make_game
 from petri.drawing.film import moment
 from petri.drawing.raster import to_image
 from petri.drawing.svg import to_svg
-from petri.registry import game_names, make_game
-from petri.replay import Replay, record_match
+from petri.evaluation import replay as replays
+from petri.evaluation.match import play_match
+from petri.evaluation.replay import Replay, record_match
 from tests.commands import command
 from tests.playing import PRESETS, advance, legal, moves, quick, snapshot, started
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import petri
-from petri.dense import margins
+from petri.core.rewards import margins
 
 pytestmark = pytest.mark.heavy
 

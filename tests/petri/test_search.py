@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import petri
-from petri.arena import play_match
-from petri.registry import game_names, make_game
-from petri.rng import generators
-from petri.rules import RUNNING
+from petri.compiled.rng import generators
+from petri.core.margin import blend
+from petri.core.registry import game_names, make_game
+from petri.core.rules import RUNNING
+from petri.evaluation.match import play_match
 from petri.search.gumbel import Evaluation, Gumbel, _schedules
-from petri.search.margin import blend
 from tests.fungal_env.tables import card, table
 from tests.playing import advance, legal, moves, quick, started
 

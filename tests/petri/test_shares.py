@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import petri
-from petri.jit import bind, jit
-from petri.shares import claim, new_shares
+from petri.compiled.jit import bind, jit
+from petri.compiled.shares import claim, new_shares
 
 
 @jit

@@ -9,8 +9,8 @@ import pytest
 import petri
 from fungal_env.reference import Reference
 from petri.errors import MissingExtraError
-from petri.invariants import Inspector
-from petri.soak import DifferenceError, soak
+from petri.testing.invariants import Inspector
+from petri.testing.soak import DifferenceError, soak
 from tests.commands import command
 from tests.playing import legal, play, started
 

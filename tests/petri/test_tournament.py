@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 
 import fungal_env
-from petri import InvalidInputError, jobs, load_agent
-from petri.arena import play_match
+from petri import InvalidInputError, load_agent
 from petri.cli import main
-from petri.configs import ready_configs
-from petri.registry import make_game
+from petri.core.registry import make_game
+from petri.evaluation.match import play_match
+from petri.files.configs import ready_configs
+from petri.jobs import pool as jobs
 from petri.tournament import run as running
 from petri.tournament.config import Tournament, load_tournament
 from petri.tournament.folder import read_tournament

@@ -13,11 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import petri
+from petri.compiled.rng import generators
+from petri.core.registry import game_names, make_game
 from petri.drawing.film import moment
 from petri.drawing.svg import to_svg
-from petri.registry import game_names, make_game
-from petri.replay import Replay
-from petri.rng import generators
+from petri.evaluation.replay import Replay
 from petri.web import advice, server
 from petri.web.play import play_app
 from petri.web.table import Table

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from petri.schema import validate
+from petri.files.schema import validate
 from petri_training import checkpoint, run
 from petri_training.config import Config
 from petri_training.learner import Learner

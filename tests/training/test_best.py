@@ -1,8 +1,8 @@
 import pytest
 
 import petri
-from petri.arena import play_match
-from petri.registry import make_game
+from petri.core.registry import make_game
+from petri.evaluation.match import play_match
 from petri_training import checkpoint
 from petri_training.config import load_config
 from petri_training.shipped import FOLDER

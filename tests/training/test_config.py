@@ -4,9 +4,9 @@ from importlib.resources import files
 import pytest
 
 from petri import InvalidInputError
-from petri.configs import ready_configs
-from petri.files import parse_settings
-from petri.storage import write_yaml
+from petri.files.configs import ready_configs
+from petri.files.storage import write_yaml
+from petri.files.yaml import parse_settings
 from petri_training.config import load_config
 
 PLAIN = "game: fungal\nvariant: tiny\nsteps: 1000000\nlr: 0.0003\nleague:\n  opponents: [careful]\n  past: 2\n"

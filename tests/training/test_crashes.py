@@ -15,7 +15,7 @@ import torch
 import petri
 from petri import InvalidInputError
 from petri.errors import StorageError
-from petri.storage import write_atomically, write_yaml
+from petri.files.storage import write_atomically, write_yaml
 from petri_training import checkpoint, folder, run
 from petri_training.learner import DivergedError, Learner
 from tests.commands import command

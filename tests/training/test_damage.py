@@ -21,8 +21,8 @@ from safetensors.numpy import save_file
 
 import petri
 from petri import InvalidInputError, PetriError
-from petri.files import read_yaml
-from petri.storage import write_yaml
+from petri.files.storage import write_yaml
+from petri.files.yaml import read_yaml
 from petri_training import checkpoint, run
 from petri_training.config import load_config
 from petri_training.learner import Learner

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import petri
-from petri.rng import generators
+from petri.compiled.rng import generators
 from petri.search.gumbel import Gumbel
 from petri_training.agent import NetworkAgent
 from petri_training.config import Network

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from petri import PetriError
-from petri.agents import Agent
+from petri.agents.base import Agent
 from petri_training.league import SELF
 from petri_training.sb3 import Sb3Trainer
 from petri_training.trainer import Trainer

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import petri
-from petri.arena import play_match
+from petri.evaluation.match import play_match
 from petri_training import alphazero, ppo
 from petri_training.experience import Experience
 from petri_training.inputs import Inputs

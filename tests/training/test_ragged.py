@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import petri
-from petri.registry import game_names
+from petri.core.registry import game_names
 from petri_training.config import Network
 from petri_training.encoding import Encoder, History
 from petri_training.experience import Experience

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-from petri.storage import write_yaml
+from petri.files.storage import write_yaml
 from petri_training.config import Config
 from tests.commands import command
 

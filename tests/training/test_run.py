@@ -11,11 +11,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import petri
 from petri import InvalidInputError
-from petri.arena import play_match
+from petri.core.registry import make_game
 from petri.errors import StorageError
-from petri.registry import make_game
-from petri.replay import Replay
-from petri.storage import write_yaml
+from petri.evaluation.match import play_match
+from petri.evaluation.replay import Replay
+from petri.files.storage import write_yaml
 from petri_training import checkpoint, run
 from petri_training.agent import NetworkAgent
 from petri_training.config import load_config
@@ -85,7 +85,7 @@ def test_an_evaluation_leaves_two_replays_of_each_match(finished, tmp_path):
 
 def test_the_best_checkpoint_outlasts_worse_weights(tmp_path, monkeypatch):
     scores = iter([0.2, 0.9, 0.3, 0.4])
-    monkeypatch.setattr(petri.arena.Match, "score", lambda _: next(scores))
+    monkeypatch.setattr(petri.evaluation.match.Match, "score", lambda _: next(scores))
     result = run.train(small(evaluation={"every": ROLLOUT}), tmp_path, show_progress=False)
     assert (checkpoint.read(tmp_path)[0].steps, result.scores) == (2 * ROLLOUT, {"score/careful": 0.9})
 
@@ -98,9 +98,7 @@ def test_a_run_is_never_overwritten(copied):
 
 
 def test_two_processes_cannot_share_a_folder(tmp_path, finished):
-    hold = (
-        "import sys, pathlib, petri.storage as s\nwith s.claim_folder(pathlib.Path(sys.argv[1]), new=True): input('!')"
-    )
+    hold = "import sys, pathlib, petri.files.storage as s\nwith s.claim_folder(pathlib.Path(sys.argv[1]), new=True): input('!')"
     with subprocess.Popen(
         [sys.executable, "-c", hold, tmp_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as other:

@@ -13,7 +13,7 @@ import petri
 from petri import InvalidInputError
 from petri.adapters.extractors import PlanesExtractor, SpotsExtractor, extractor_for
 from petri.adapters.sb3 import PetriVecEnv
-from petri.registry import make_game
+from petri.core.registry import make_game
 from petri_training import checkpoint
 from petri_training.config import load_config
 from petri_training.league import SELF

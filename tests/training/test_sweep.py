@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from petri import InvalidInputError
-from petri.storage import write_yaml
+from petri.files.storage import write_yaml
 from petri_training import sweep
 from petri_training.config import load_config
 from petri_training.sweep_config import load_sweep

@@ -1,10 +1,10 @@
 """The rules, the know-how and the observation. Action `a` takes `a + 1` stones."""
 
-from petri import rng
-from petri.jit import jit
-from petri.memory import clear
-from petri.record import Int
-from petri.rules import TERMINATED, BaseBoard, BaseState
+from petri.compiled import rng
+from petri.compiled.jit import jit
+from petri.compiled.memory import clear
+from petri.compiled.record import Int
+from petri.core.rules import TERMINATED, BaseBoard, BaseState
 
 MOST = 3
 
@@ -17,7 +17,7 @@ class State(BaseState):
     heap: Int
 
 
-# petri.rules.Rules
+# petri.core.rules.Rules
 
 
 @jit
@@ -67,7 +67,7 @@ def resample(board, state, generator):
     """Nothing is hidden."""
 
 
-# petri.rules.Players
+# petri.core.rules.Players
 
 
 @jit
@@ -87,7 +87,7 @@ def evaluate(board, state, generator, actions, values):
     clear(values)
 
 
-# petri.view.View
+# petri.core.view.View
 
 
 @jit

@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from last_stone import engine
+from petri.compiled.record import dtype_of
+from petri.core.game import Game
+from petri.core.rules import MAX_PLAYERS
+from petri.core.view import Channel, View
 from petri.errors import InvalidInputError, choose
-from petri.game import Game
-from petri.record import dtype_of
-from petri.rules import MAX_PLAYERS
-from petri.schema import Count, Model, Natural, validate
-from petri.view import Channel, View
+from petri.files.schema import Count, Model, Natural, validate
 
 
 class Params(Model):

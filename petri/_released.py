@@ -1,0 +1,73 @@
+"""Where the import paths of earlier releases lead now, so that programs, pickles and entry points keep working."""
+
+import importlib
+import pkgutil
+import sys
+from collections.abc import Callable
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+MOVED = {
+    "petri.agents": "petri.agents.base",
+    "petri.arena": "petri.evaluation.match",
+    "petri.bitset": "petri.compiled.bitset",
+    "petri.chance": "petri.core.chance",
+    "petri.features": "petri.core.features",
+    "petri.game": "petri.core.game",
+    "petri.invariants": "petri.testing.invariants",
+    "petri.jit": "petri.compiled.jit",
+    "petri.kernels": "petri.core.kernels",
+    "petri.loading": "petri.agents.loading",
+    "petri.memory": "petri.compiled.memory",
+    "petri.policies": "petri.agents.builtin",
+    "petri.protocol": "petri.evaluation.benchmark",
+    "petri.record": "petri.compiled.record",
+    "petri.registry": "petri.core.registry",
+    "petri.replay": "petri.evaluation.replay",
+    "petri.rng": "petri.compiled.rng",
+    "petri.rules": "petri.core.rules",
+    "petri.schema": "petri.files.schema",
+    "petri.search.mcts": "petri.agents.mcts",
+    "petri.soak": "petri.testing.soak",
+    "petri.view": "petri.core.view",
+}
+"""From an old `module` or `module:name` to the new one."""
+
+
+def moved_from(module: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a module, which finds the names and the submodules that have left it."""
+
+    def find(name: str) -> Any:
+        if f"{module}:{name}" in MOVED:
+            return pkgutil.resolve_name(MOVED[f"{module}:{name}"])
+        if f"{module}.{name}" in MOVED:
+            return importlib.import_module(f"{module}.{name}")
+        # `from package import submodule` asks for the attribute first, perhaps while the new module is being imported.
+        if module in MOVED and not name.startswith("__") and not _is_submodule(module, name):
+            return getattr(importlib.import_module(MOVED[module]), name)
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+    return find
+
+
+def _is_submodule(package: str, name: str) -> bool:
+    return any(found.name == name for found in pkgutil.iter_modules(getattr(sys.modules[package], "__path__", [])))
+
+
+class _OldPaths(MetaPathFinder, Loader):
+    """An old path is the new module itself or, if some of its names have changed, a module that looks each one up."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in MOVED else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        if any(old.startswith(f"{name}:") for old in MOVED):
+            vars(module)["__getattr__"] = moved_from(name)
+        else:
+            sys.modules[name] = importlib.import_module(MOVED[name])
+
+
+sys.meta_path.append(_OldPaths())  # Last, so a path that still has a file keeps it.

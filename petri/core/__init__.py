@@ -1,0 +1,1 @@
+"""What a game provides, and how Petri finds, describes and steps one."""

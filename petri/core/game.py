@@ -1,0 +1,178 @@
+"""A game with its parameters fixed: all that the front ends, agents and trainers know about it."""
+
+import difflib
+import functools
+import reprlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+
+import numpy as np
+
+from petri.compiled.jit import bind
+from petri.compiled.record import Array
+from petri.core import kernels
+from petri.core.features import Features
+from petri.core.view import View
+from petri.errors import IllegalActionError, InvalidInputError, choose
+from petri.exact.enumerator import Enumerator
+
+if TYPE_CHECKING:
+    from petri.drawing.artist import Artist
+
+MAX_BATCH_BYTES = 8 * 2**30
+ONLY_GAME = np.zeros(1, np.int64)
+"""As `which`, for an array of one state."""
+
+
+class Game(ABC):
+    """Subclass this, and name the subclass in the `petri.games` entry points, to add a game.
+
+    Methods that take `states` get an array of exactly one state.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 0
+    variants: ClassVar[Sequence[str]]
+    """The presets' names. The first is the default, and the last the smallest."""
+    rules: ClassVar[kernels.AnyRules]
+    know_how: ClassVar[kernels.AnyPlayers]
+    hidden: ClassVar[bool] = False
+    """Whether the game has chance or hidden information after its setup, so that search must resample."""
+
+    players: int
+    num_actions: int
+    boards: Array
+    """An array of one board."""
+    state_dtype: np.dtype[Any]
+    views: Mapping[str, View]
+    """The observations on offer. The first is the default."""
+    features: Features | None = None
+    """Inputs for the `pointer` network, if the game has any."""
+
+    @abstractmethod
+    def __init__(self, /, variant: Any = None, **parameters: Any) -> None:
+        """Start from a preset and override its parameters. Raises InvalidInputError."""
+
+    @abstractmethod
+    def parameters(self) -> dict[str, Any]:
+        """Every parameter, JSON-ready, so that `type(game)(**game.parameters())` is the same game."""
+
+    @abstractmethod
+    def position(self, states: Array) -> dict[str, Any]:
+        """The whole state but its randomness, JSON-ready."""
+
+    @abstractmethod
+    def restore(self, states: Array, data: Any) -> None:
+        """Overwrite a newly started state with a position. Raises InvalidInputError if it is impossible."""
+
+    @abstractmethod
+    def action_name(self, action: int, seat: int) -> str:
+        """What an action means when this seat takes it. No two of a seat's actions have the same name."""
+
+    @abstractmethod
+    def why_illegal(self, states: Array, action: int) -> str:
+        """The rule that an illegal action breaks."""
+
+    @abstractmethod
+    def text(self, states: Array) -> str:
+        """The table, for a terminal, as the player to move sees it."""
+
+    def full_view(self, view: View) -> View:
+        """What `state()` shows, from seat 0, beside observations of this view. Games that hide things override it."""
+        return view
+
+    def enumerator(self) -> Enumerator | None:
+        """What lets exact exploitability walk the whole tree, if the game offers that."""
+        return None
+
+    def artist(self) -> "Artist":
+        """What draws the game. The default shows its `text`. Import drawings in here, where no kernel sees them."""
+        from petri.drawing.artist import Artist
+
+        return Artist(self)
+
+    def action_number(self, name: str, seat: int) -> int:
+        """The inverse of `action_name`, in any letter case and spacing. Raises InvalidInputError."""
+        if not isinstance(name, str):
+            raise InvalidInputError(f"an action's name is text, not {reprlib.repr(name)}")
+        numbers = _action_numbers(self, seat)
+        number = numbers.get(name, numbers.get(_squeezed(name)))
+        if number is None:
+            nearest = difflib.get_close_matches(_squeezed(name)[:100], numbers, n=1, cutoff=0.5)
+            hint = f"; did you mean {self.action_name(numbers[nearest[0]], seat)!r}?" if nearest else ""
+            raise InvalidInputError(f"no action is named {reprlib.repr(name)}{hint}")
+        return number
+
+    def view(self, name: str | None = None) -> View:
+        return self.views[next(iter(self.views)) if name is None else choose("observation", name, self.views)]
+
+    def kernel(self, kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
+        """A kernel whose first argument is `rules`, compiled for this game."""
+        return bind(kernel, cast(Hashable, self.rules), *parts)
+
+    def scratch(self) -> Array:
+        return np.empty(self.num_actions, np.int64)
+
+    def check_memory(self, games: int, more_bytes_each: int = 0) -> None:
+        needed = games * (self.state_dtype.itemsize + more_bytes_each)
+        if needed > MAX_BATCH_BYTES:
+            raise InvalidInputError(
+                f"{games:,} games at once need {needed / 2**30:,.1f} GB; the limit is {MAX_BATCH_BYTES // 2**30} GB"
+            )
+
+    def start(self, seeds: Any) -> Array:
+        """New games, one for each seed."""
+        self.check_memory(len(seeds))
+        states = np.zeros(len(seeds), self.state_dtype)
+        self.kernel(kernels.start_games)(self.boards, states, np.ascontiguousarray(seeds, np.int64))
+        return states
+
+    def legal_actions(self, states: Array, index: int = 0) -> Array:
+        actions = self.scratch()
+        return np.sort(actions[: self.kernel(kernels.legal_actions)(self.boards, states, index, actions)])
+
+    def play(self, states: Array, which: Array, actions: Array) -> None:
+        """Step the running games `which`, by int64 actions that are in range. An illegal one forfeits."""
+        self.kernel(kernels.play_games)(self.boards, states, which, actions)
+
+    def results(self, states: Array) -> tuple[Array, Array]:
+        """Rewards (0 while a game runs) and scores, each (games, players)."""
+        rewards = np.empty((len(states), self.players), np.float64)
+        scores = np.empty((len(states), self.players), np.int32)
+        self.kernel(kernels.results)(self.boards, states, rewards, scores)
+        return rewards, scores
+
+    def observe(self, view: View, states: Array, which: Array, seat: int = kernels.MOVER) -> tuple[Array, Array]:
+        """New observations and masks of the games `which`."""
+        views = np.empty((len(which), *view.shape), view.dtype)
+        masks = np.empty((len(which), self.num_actions), np.int8)
+        self.kernel(kernels.observe_games, view.write)(self.boards, states, which, seat, views, masks)
+        return views, masks
+
+    def refusal(self, states: Array, action: int, where: str = "") -> IllegalActionError | InvalidInputError:
+        """The error for an action that is out of range or illegal."""
+        if not 0 <= action < self.num_actions:
+            return InvalidInputError(f"{where}action {action} is out of range: actions are 0 to {self.num_actions - 1}")
+        seat = int(states["player"][0])
+        name, reason = self.action_name(action, seat), self.why_illegal(states, action)
+        return IllegalActionError(f"{where}player_{seat} cannot play action {action} ({name}): {reason}")
+
+    def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
+        return functools.partial(type(self), **self.parameters()), ()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # A game never changes.
+
+
+def _squeezed(name: str) -> str:
+    return "".join(name.lower().split())
+
+
+@functools.lru_cache(16)
+def _action_numbers(game: Game, seat: int) -> dict[str, int]:
+    """By name, and by squeezed name where that leaves no doubt."""
+    exact = {game.action_name(action, seat): action for action in range(game.num_actions)}
+    alike = Counter(map(_squeezed, exact))
+    return {_squeezed(name): action for name, action in exact.items() if alike[_squeezed(name)] == 1} | exact

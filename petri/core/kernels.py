@@ -1,0 +1,217 @@
+"""The compiled loops behind every front end. They know no game: `bind` fixes their first arguments.
+
+`boards` is an array of one board. Arrays of one record cross from Python faster than records do.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from petri.compiled import rng
+from petri.compiled.jit import inline, jit
+from petri.compiled.memory import clear, fetch_add, peek, prefetch
+from petri.compiled.record import Array
+from petri.compiled.shares import claim
+from petri.core.rules import FORFEITED, RUNNING, TERMINATED, TRUNCATED, BaseBoard, BaseState, Players, Rules
+
+AnyRules: TypeAlias = Rules[Any, Any]
+AnyPlayers: TypeAlias = Players[Any, Any]
+Observe: TypeAlias = Callable[[Any, Any, int, Array, bool], None]
+
+MOVER = -1
+"""As a seat to observe from: whoever is to move."""
+REFUSED = -1
+"""What `play_one` and `step_games` return for an illegal action."""
+
+_HEAD_BYTES, _ALL_BYTES = 256, 2**30
+_CHECKED, _REFUSALS = range(2)
+
+
+@inline
+def fetch_ahead(states: Array, index: int) -> None:
+    """Ask for the head of a later state, where games keep what the mover may do. Outputs push it out of the cache."""
+    prefetch(states[min(index + 8, len(states) - 1)], _HEAD_BYTES)
+
+
+@jit
+def start(rules: AnyRules, board: BaseBoard, state: BaseState, seed: int) -> None:
+    state.seed = seed
+    state.rng[0] = rng.mix(np.uint64(seed))
+    state.steps = 0
+    state.status = RUNNING
+    rules.reset(board, state)
+
+
+@inline
+def payoff(rules: AnyRules, board: BaseBoard, state: BaseState, seat: int) -> float:
+    if state.status == TERMINATED:
+        return rules.reward(board, state, seat)
+    if state.status == FORFEITED:
+        return -1.0 if seat == state.player else 1.0 / (board.players - 1)
+    return 0.0
+
+
+@inline
+def _move(rules: AnyRules, board: BaseBoard, state: BaseState, action: int, forfeit: bool) -> None:
+    """Take an action that is in range. It is known to be legal, unless an illegal one is to `forfeit` the game."""
+    state.steps += 1
+    if not forfeit or rules.is_legal(board, state, action):
+        rules.step(board, state, action)
+    else:
+        state.status = FORFEITED
+
+
+@inline
+def _observe(
+    rules: AnyRules, observe: Observe, board: BaseBoard, state: BaseState, seat: int, view: Array, mask: Array
+) -> None:
+    observe(board, state, seat, view, False)
+    clear(mask)
+    if seat == state.player and state.status == RUNNING:
+        rules.mark_legal(board, state, mask, 1)
+
+
+@jit
+def start_games(rules: AnyRules, boards: Array, states: Array, seeds: Array) -> None:
+    for game in range(len(states)):
+        start(rules, boards[0], states[game], seeds[game])
+
+
+@jit
+def following_seed(seed: int) -> int:
+    return rng.next_seed(seed)
+
+
+@jit
+def legal_actions(rules: AnyRules, boards: Array, states: Array, index: int, actions: Array) -> int:
+    return rules.legal_actions(boards[0], states[index], actions) if states[index].status == RUNNING else 0
+
+
+@jit
+def results(rules: AnyRules, boards: Array, states: Array, rewards: Array, scores: Array) -> None:
+    """Write every seat's reward (0 while a game runs) and score."""
+    for game in range(len(states)):
+        for seat in range(boards[0].players):
+            rewards[game, seat] = payoff(rules, boards[0], states[game], seat)
+            scores[game, seat] = rules.score(boards[0], states[game], seat)
+
+
+@jit
+def play_one(rules: AnyRules, boards: Array, states: Array, action: int, forfeit: bool, scores: Array) -> int:
+    """Step the only game. Return the next mover plus 16 times the status, or REFUSED with nothing changed."""
+    board, state = boards[0], states[0]
+    if not forfeit and not rules.is_legal(board, state, action):
+        return REFUSED
+    _move(rules, board, state, action, forfeit)
+    for seat in range(board.players):
+        scores[seat] = rules.score(board, state, seat)
+    return int(state.player + 16 * state.status)
+
+
+@jit
+def observe_one(
+    rules: AnyRules, observe: Observe, boards: Array, states: Array, seat: int, view: Array, mask: Array
+) -> None:
+    _observe(rules, observe, boards[0], states[0], seat, view, mask)
+
+
+@jit
+def observe_games(
+    rules: AnyRules, observe: Observe, boards: Array, states: Array, which: Array, seat: int, views: Array, masks: Array
+) -> None:
+    for row in range(len(which)):
+        state = states[which[row]]
+        _observe(rules, observe, boards[0], state, state.player if seat == MOVER else seat, views[row], masks[row])
+
+
+@jit
+def first_refused(
+    rules: AnyRules, boards: Array, states: Array, actions: Array, size: int, forfeit: bool, first: int, stop: int
+) -> int:
+    """The first game whose action is out of range or, unless that forfeits, illegal. Else -1."""
+    for game in range(first, stop):
+        fetch_ahead(states, game)
+        action = actions[game]
+        if not 0 <= action < size or not (forfeit or rules.is_legal(boards[0], states[game], action)):
+            return game
+    return -1
+
+
+@jit
+def play_games(rules: AnyRules, boards: Array, states: Array, which: Array, actions: Array) -> None:
+    """Step some running games, by actions that are in range, and leave those that end as they are."""
+    for row in range(len(which)):
+        _move(rules, boards[0], states[which[row]], actions[row], True)
+
+
+@inline
+def _all_allowed(
+    rules: AnyRules, boards: Array, states: Array, actions: Array, size: int, forfeit: bool, work: Array, thread: int
+) -> bool:
+    """Check some of the actions, and wait for the threads that are checking the rest."""
+    tally, checked, games = work[2, 0], 0, claim(work[0], thread)
+    while len(games):
+        if first_refused(rules, boards, states, actions, size, forfeit, games.start, games.stop) >= 0:
+            fetch_add(tally, _REFUSALS, 1)
+        checked, games = checked + len(games), claim(work[0], thread)
+    fetch_add(tally, _CHECKED, checked)
+    while peek(tally, _CHECKED) < len(states):
+        pass
+    return peek(tally, _REFUSALS) == 0
+
+
+@jit
+def step_games(
+    rules: AnyRules,
+    observe: Observe,
+    boards: Array,
+    states: Array,
+    actions: Array,
+    forfeit: bool,
+    views: Array,
+    masks: Array,
+    players: Array,
+    rewards: Array,
+    scores: Array,
+    flags: Array,
+    last_views: Array,
+    reused: bool,
+    work: Array,
+    thread: int,
+) -> int:
+    """Step this thread's share of the games, restart those that end, and observe.
+
+    Return how many were truncated or, with no game changed by any thread, REFUSED. `work` holds the shares to check,
+    the shares to step, and zeros. The rows of `flags` are terminated, truncated and illegal. If `reused`, the views
+    and masks are still those of the last step, and are updated: most of their bytes never change, and writing them
+    would take most of the time.
+    """
+    if not _all_allowed(rules, boards, states, actions, masks.shape[1], forfeit, work, thread):
+        return REFUSED
+    board, truncations, games = boards[0], 0, claim(work[1], thread)
+    while len(games):
+        for game in games:
+            prefetch(states[min(game + 1, len(states) - 1)], _ALL_BYTES)
+            state = states[game]
+            if reused:
+                rules.mark_legal(board, state, masks[game], 0)
+            else:
+                clear(masks[game])
+            _move(rules, board, state, actions[game], forfeit)
+            for seat in range(board.players):
+                rewards[game, seat] = payoff(rules, board, state, seat)
+                scores[game, seat] = rules.score(board, state, seat)
+            flags[0, game] = state.status == TERMINATED or state.status == FORFEITED
+            flags[1, game] = state.status == TRUNCATED
+            flags[2, game] = state.status == FORFEITED
+            if state.status == TRUNCATED:
+                observe(board, state, state.player, last_views[game], False)
+                truncations += 1
+            if state.status != RUNNING:
+                start(rules, board, state, rng.next_seed(state.seed))
+            players[game] = state.player
+            observe(board, state, state.player, views[game], reused and state.steps > 0)
+            rules.mark_legal(board, state, masks[game], 1)
+        games = claim(work[1], thread)
+    return truncations

@@ -1,0 +1,60 @@
+"""Played games as arrays, for imitation and offline learning."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from petri.compiled.record import Array
+from petri.core.game import MAX_BATCH_BYTES, Game
+from petri.core.rules import TRUNCATED
+from petri.errors import InvalidInputError
+from petri.evaluation.match import Match
+
+VERSION = 1
+
+
+def to_arrays(game: Game, match: Match, observation: str | None = None) -> dict[str, Any]:
+    """A row for each move, game after game. `docs/libraries.md` describes the arrays."""
+    view, lengths = game.view(observation), np.array([len(played.actions) for played in match.games])
+    total, starts = int(lengths.sum()), np.cumsum(lengths) - lengths
+    if (needed := total * (view.nbytes + game.num_actions)) > MAX_BATCH_BYTES:
+        raise InvalidInputError(
+            f"{total:,} moves need {needed / 2**30:.1f} GB, past the limit of {MAX_BATCH_BYTES // 2**30}; "
+            "export fewer games at a time, with different seeds"
+        )
+    actions = np.concatenate([played.actions for played in match.games]).astype(np.int64)
+    views, masks = np.empty((total, *view.shape), view.dtype), np.empty((total, game.num_actions), np.int8)
+    seats, states = np.empty(total, np.int64), game.start([played.seed for played in match.games])
+    for step in range(lengths.max()):
+        which = np.flatnonzero(lengths > step)
+        rows = starts[which] + step
+        views[rows], masks[rows] = game.observe(view, states, which)
+        seats[rows] = states["player"][which]
+        game.play(states, which, actions[rows])
+
+    games = np.repeat(np.arange(len(lengths)), lengths)
+    following = _next_rows(games * game.players + seats)
+    results = game.results(states)[0][games, seats].astype(np.float32)
+    about = {"version": VERSION, "game": game.name, "parameters": game.parameters(), "agents": match.names}
+    return {
+        "about": np.array(json.dumps(about | {"channels": [channel.name for channel in view.channels]})),
+        "observation": views,
+        "action_mask": masks,
+        "action": actions,
+        "game": games,
+        "seat": seats,
+        "agent": np.argsort([played.seats for played in match.games])[games, seats],
+        "next_row": following,
+        "reward": np.where(following < 0, results, np.float32(0)),
+        "result": results,
+        "truncated": (following < 0) & (states["status"][games] == TRUNCATED),
+    }
+
+
+def _next_rows(owners: Array) -> Array:
+    """For each row, the next one with the same owner, or -1."""
+    order, following = np.argsort(owners, kind="stable"), np.full(len(owners), -1)
+    goes_on = owners[order[:-1]] == owners[order[1:]]
+    following[order[:-1][goes_on]] = order[1:][goes_on]
+    return following

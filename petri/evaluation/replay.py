@@ -1,0 +1,244 @@
+"""Replays: a game's parameters, seed and actions, from which it plays back exactly."""
+
+import json
+import os
+import reprlib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any, NoReturn, Self
+
+import numpy as np
+from pydantic import Field
+
+from petri.aec import Env, whole_action
+from petri.compiled.record import Array
+from petri.compiled.rng import check_seed
+from petri.core.checks import check_count
+from petri.core.game import ONLY_GAME, Game
+from petri.core.registry import game_class
+from petri.core.rules import FORFEITED, MAX_PLAYERS, RUNNING
+from petri.errors import InvalidInputError, PetriError, choose
+from petri.evaluation.match import MAX_GAMES, Match
+from petri.files.schema import Model, Natural, Seed, Version, Whole, fold_keys, validate
+from petri.files.storage import write_atomically
+from petri.files.yaml import read_text
+
+MAX_BYTES = 4 * 2**20
+MAX_ACTIONS = 500_000
+MAX_DEPTH = 16
+MAX_NAME = 200
+
+
+class _Stored(Model):
+    version: Version
+    game: Annotated[str, Field(max_length=MAX_NAME)]
+    game_version: Natural
+    parameters: dict[str, Any]
+    position: Any = None
+    seed: Seed
+    players: Annotated[list[Annotated[str, Field(max_length=MAX_NAME)]], Field(max_length=MAX_PLAYERS)] = []
+    actions: Annotated[list[Any], Field(max_length=MAX_ACTIONS)]
+    forfeit: bool = False
+    scores: Annotated[list[Whole], Field(max_length=MAX_PLAYERS)] | None = None
+
+
+class Replay:
+    """One game, finished or not. Making it plays it through, and raises a PetriError at the first action that fails.
+
+    Args:
+        game: `env.unwrapped.game` or `batch.game`.
+        seed: as given to `reset`, or the game's entry in `batch.seeds`.
+        actions: each a number or a name.
+        position: where the game began, if `reset` was given one.
+        players: who held each seat.
+        forfeit: whether the last action was illegal, and so lost the game under `illegal_action="lose"`.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        seed: int,
+        actions: Iterable[int | str],
+        *,
+        position: Any = None,
+        players: Sequence[str] = (),
+        forfeit: bool = False,
+    ) -> None:
+        if seed is None:
+            raise InvalidInputError("a replay needs the game's seed")
+        if players and len(players) != game.players:
+            raise InvalidInputError(f"the game has {game.players} seats, but {len(players)} players are named")
+        self.game, self.seed, self.forfeit = game, check_seed(seed), bool(forfeit)
+        self.players = tuple(_printable(name) for name in players)
+        self._start = game.start([self.seed])
+        if position is not None:
+            game.restore(self._start, position)
+        self.position = None if position is None else game.position(self._start)
+        self.actions, self.movers = self._play_through(list(actions))
+
+    def _play_through(self, given: list[int | str]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Each action as a number, and the seat that took it."""
+        if len(given) > MAX_ACTIONS:
+            raise InvalidInputError(f"{len(given):,} actions are past the limit of {MAX_ACTIONS:,}")
+        game, states = self.game, self._start.copy()
+        status, player = states["status"], states["player"]
+        actions, movers = [], []
+        for index, action in enumerate(given):
+            try:
+                if status[0] != RUNNING:
+                    raise InvalidInputError("the game is already over")
+                movers.append(int(player[0]))
+                actions.append(number := _number(game, action, movers[-1]))
+                if not 0 <= number < game.num_actions:
+                    raise game.refusal(states, number)
+                game.play(states, ONLY_GAME, np.array([number], np.int64))
+                if status[0] == FORFEITED and not (self.forfeit and index == len(given) - 1):
+                    status[0] = RUNNING
+                    raise game.refusal(states, number)
+            except PetriError as error:
+                raise type(error)(f"actions[{index}]: {error}") from None
+        if self.forfeit and status[0] != FORFEITED:
+            raise InvalidInputError("forfeit is set, but the game does not end in an illegal action")
+        return tuple(actions), tuple(movers)
+
+    def __repr__(self) -> str:
+        return f"<replay of {len(self.actions)} actions of {self.game.name}>"
+
+    def states(self, step: int | None = None) -> Array:
+        """A new array of the one state after `step` actions, or after all of them."""
+        count = len(self.actions) if step is None else check_count("step", step, 0, len(self.actions))
+        states = self._start.copy()
+        self.game.play(states, np.zeros(count, np.int64), np.array(self.actions[:count], np.int64))
+        return states
+
+    def env(self, step: int | None = None, **options: Any) -> Env:
+        """An environment after `step` actions, or after all of them. It takes `Env`'s options but the parameters."""
+        env = Env(self.game, **options)
+        if env.game is not self.game:
+            raise InvalidInputError("a replay fixes the game's parameters")
+        env.adopt(self.states(step))
+        return env
+
+    def to_json(self) -> str:
+        """One key a line."""
+        stored = {
+            "version": 1,
+            "game": self.game.name,
+            "game_version": self.game.version,
+            "parameters": self.game.parameters(),
+            "position": self.position,
+            "seed": self.seed,
+            "players": self.players,
+            "actions": self.actions,
+            "forfeit": self.forfeit,
+            "scores": self._scores(),
+        }
+        lines = (f'  "{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in stored.items())
+        return "{\n" + ",\n".join(lines) + "\n}\n"
+
+    def _scores(self) -> list[int]:
+        scores: list[int] = self.game.results(self.states())[1][0].tolist()
+        return scores
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        content = self.to_json().encode()
+        if len(content) > MAX_BYTES:
+            raise InvalidInputError(f"the replay would be larger than the limit of {MAX_BYTES // 1024} KB")
+        write_atomically(Path(path), content)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a replay, which runs no code and opens no file that it names. Raises InvalidInputError."""
+        stored = validate(_Stored, _parse(read_text(Path(path), MAX_BYTES), str(path)), str(path))
+        try:
+            replay = cls(
+                _game(stored),
+                stored.seed,
+                stored.actions,
+                position=stored.position,
+                players=stored.players,
+                forfeit=stored.forfeit,
+            )
+        except PetriError as error:
+            raise InvalidInputError(f"{path}: {error}") from None
+        if stored.scores is not None and stored.scores != replay._scores():
+            raise InvalidInputError(f"{path}: scores is {stored.scores}, but the actions lead to {replay._scores()}")
+        return replay
+
+
+def record_match(game: Game, match: Match, folder: str | os.PathLike[str], limit: int | None = None) -> list[Path]:
+    """Write a match's games, or the first `limit`, as `game-0001.json` and so on, over any files of those names."""
+    paths = []
+    kept = match.games if limit is None else match.games[: check_count("limit", limit, 0, MAX_GAMES)]
+    for number, played in enumerate(kept, 1):
+        players = [match.names[played.seats.index(seat)] for seat in range(game.players)]
+        paths.append(Path(folder) / f"game-{number:0{max(4, len(str(len(kept))))}}.json")
+        Replay(game, played.seed, played.actions, players=players).save(paths[-1])
+    return paths
+
+
+def _printable(name: str) -> str:
+    """One line without control characters. The end of a long path says more than its beginning."""
+    kept = " ".join(name.split())[-MAX_NAME:].strip()
+    return "".join("?" if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in kept)
+
+
+def _number(game: Game, action: Any, seat: int) -> int:
+    if isinstance(action, str):
+        digits = action.strip()
+        return int(digits) if digits.isdecimal() and len(digits) < 19 else game.action_number(action, seat)
+    if isinstance(action, float) and action.is_integer():  # Some JSON writers know no integers.
+        return int(action)
+    if isinstance(action, list | dict):
+        raise InvalidInputError(f"an action is a number or a name, not {reprlib.repr(action)}")
+    return whole_action(action)
+
+
+def _game(stored: _Stored) -> Game:
+    kind = game_class(stored.game)
+    if stored.game_version != kind.version:
+        raise InvalidInputError(
+            f"it was played as {kind.name}_v{stored.game_version}, and the rules here are {kind.name}_v{kind.version}"
+        )
+    parameters = fold_keys(stored.parameters)
+    variant = parameters.pop("variant", None)
+    preset = kind(None if variant is None else choose("variant", variant, kind.variants))  # Never a path.
+    known = preset.parameters()
+    return kind(**known | {choose("parameter", key, known): value for key, value in parameters.items()})
+
+
+def _parse(text: str, name: str) -> Any:
+    """Strict JSON: no repeated key, no NaN, and no deep nesting."""
+
+    def refuse(cause: str) -> NoReturn:
+        raise InvalidInputError(f"{name}: {cause}")
+
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        seen = set()
+        for key, _ in pairs:
+            if (folded := key.strip().lower()) in seen:
+                refuse(f"the key {reprlib.repr(key)} appears twice")
+            seen.add(folded)
+        return dict(pairs)
+
+    too_deep = f"nested more than {MAX_DEPTH} deep"
+    try:
+        data = json.loads(text, object_pairs_hook=mapping, parse_constant=lambda word: refuse(f"{word} is not JSON"))
+    except InvalidInputError:
+        raise
+    except json.JSONDecodeError as error:
+        found = text[error.pos : error.pos + 20].partition("\n")[0]
+        cause = f"{error.msg}; found {repr(found) if found else 'the end'}" if text.strip() else "the file is empty"
+        raise InvalidInputError(f"{name}, line {error.lineno}, column {error.colno}: not JSON: {cause}") from None
+    except RecursionError:
+        refuse(too_deep)
+    except ValueError:
+        refuse("a number has too many digits")
+    level = [data]
+    for _ in range(MAX_DEPTH + 1):
+        inner = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = [value for values in inner for value in values]
+    if level:
+        refuse(too_deep)
+    return data

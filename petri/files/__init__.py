@@ -1,0 +1,1 @@
+"""Reading what people write, and writing what must survive a crash."""

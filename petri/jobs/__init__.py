@@ -1,0 +1,1 @@
+"""Independent jobs, run side by side in processes or on Ray."""

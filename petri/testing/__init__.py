@@ -1,0 +1,1 @@
+"""Checks for any game: the contract, the soak and the invariants."""
