@@ -9,8 +9,12 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+
+def _names(old: str, new: str, names: str) -> dict[str, str]:
+    return {f"{old}:{name}": f"{new}:{name}" for name in names.split()}
+
+
 MOVED = {
-    "petri.agents": "petri.agents.base",
     "petri.arena": "petri.evaluation.match",
     "petri.bitset": "petri.compiled.bitset",
     "petri.chance": "petri.core.chance",
@@ -32,6 +36,17 @@ MOVED = {
     "petri.search.mcts": "petri.agents.mcts",
     "petri.soak": "petri.testing.soak",
     "petri.view": "petri.core.view",
+    "petri_training.agent": "petri_training.agents.network",
+    "petri_training.encoding": "petri_training.networks.encoder",
+    "petri_training.policy": "petri_training.networks.policy",
+    "petri_training.report_cli": "petri_training.report.cli",
+    "petri_training.shipped": "petri_training.agents.best",
+    "petri_training.sweep_cli": "petri_training.sweep.cli",
+    "petri_training.sweep_config": "petri_training.sweep.config",
+    **_names("petri.agents", "petri.agents.base", "Agent CompiledAgent UserAgent running_env static_values"),
+    **_names("petri_training.networks", "petri_training.networks.pointer", "Pointer _Round Dense Extracted Mlp"),
+    **_names("petri_training.run", "petri_training.run.loop", "resume train"),
+    **_names("petri_training.sweep", "petri_training.sweep.run", "Rows resume_sweep run_sweep"),
 }
 """From an old `module` or `module:name` to the new one."""
 
@@ -44,16 +59,11 @@ def moved_from(module: str) -> Callable[[str], Any]:
             return pkgutil.resolve_name(MOVED[f"{module}:{name}"])
         if f"{module}.{name}" in MOVED:
             return importlib.import_module(f"{module}.{name}")
-        # `from package import submodule` asks for the attribute first, perhaps while the new module is being imported.
-        if module in MOVED and not name.startswith("__") and not _is_submodule(module, name):
+        if module in MOVED and not name.startswith("__"):
             return getattr(importlib.import_module(MOVED[module]), name)
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
     return find
-
-
-def _is_submodule(package: str, name: str) -> bool:
-    return any(found.name == name for found in pkgutil.iter_modules(getattr(sys.modules[package], "__path__", [])))
 
 
 class _OldPaths(MetaPathFinder, Loader):

@@ -1,6 +1,6 @@
 """A pytest plugin that compiles every kernel with bounds checks: `python -m pytest -p tests.bounds`.
 
-Numba checks the indices of arrays. It cannot see into `petri.compiled.bitset` and `petri.compiled.memory`, whose operations that take a
+Numba checks the indices of arrays. It cannot see into the bitsets and the block copies, whose operations that take a
 member or a length are wrapped here, before any of them is compiled.
 `test_bounds.py` shows that the checks fire.
 """

@@ -10,7 +10,7 @@ import pytest
 from petri.evaluation import benchmark
 from petri.tournament.config import load_tournament
 from petri_training.config import load_config
-from petri_training.sweep_config import load_sweep
+from petri_training.sweep.config import load_sweep
 from tests.commands import command
 
 ROOT = Path(__file__).parent.parent

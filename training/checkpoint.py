@@ -20,7 +20,7 @@ from petri.files.schema import Model, Natural, Real, fold_keys, validate
 from petri.files.storage import write_atomically
 
 from .config import MAX_STEPS, Network, Search, Share, Value
-from .policy import Policy, count_weights, layout
+from .networks.policy import Policy, count_weights, layout
 
 VERSION = 1
 T = TypeVar("T")

@@ -32,12 +32,12 @@ def train(
         raise InvalidInputError("a resumed run stays in its folder, so --out cannot name another")
     if resume is not None and loaded is not None and loaded.resolved() != load_config(resume / "config.yaml"):
         raise InvalidInputError(f"{resume} was begun with another config; leave the config out to go on with its own")
-    from . import run
+    from .run import loop
 
     if resume is not None:
-        result = run.resume(resume, trust=trust)
+        result = loop.resume(resume, trust=trust)
     elif loaded is not None:
-        result = run.train(loaded, out or unused_folder(str(config)), trust=trust)
+        result = loop.train(loaded, out or unused_folder(str(config)), trust=trust)
     if not result.finished:
         typer.echo(f"Stopped and saved at step {result.steps:,}. To go on: petri train --resume {result.folder}")
         raise typer.Exit(130)

@@ -26,7 +26,7 @@ def load_trained(path: Path | None, *, name: str, options: list[str], seed: int 
         else:
             raise InvalidInputError(f"in {name!r}, an option is +greedy, or +search:N with N from 0 to {MAX_SEARCH:,}")
     require_training("A trained agent")
-    from .shipped import Best
+    from .agents.best import Best
 
     load = functools.partial(_load, name, simulations, temperature, seed, trust)
     return Best(name, load, seed) if path is None else load(path)
@@ -34,7 +34,7 @@ def load_trained(path: Path | None, *, name: str, options: list[str], seed: int 
 
 def _load(name: str, simulations: int | None, temperature: float, seed: int | None, trust: bool, path: Path) -> Agent:
     """With `simulations` None, the checkpoint's own number is used."""
-    from .agent import NetworkAgent
+    from .agents.network import NetworkAgent
     from .checkpoint import read_policy
 
     card, policy = read_policy(path, trust=trust)

@@ -22,7 +22,7 @@ from petri.tournament.folder import read_tournament
 from petri.tournament.playing import play_pairing
 from petri.tournament.report import summarise
 from petri.tournament.run import resume_tournament, run_tournament
-from petri_training.shipped import FOLDER
+from petri_training.agents.best import FOLDER
 from tests.clusters import local_ray, mortal_agent
 
 CONFIG = "game: fungal\nvariant: small\nagents: [random, careful, heuristic]\ngames: 20\nseed: 3\n"

@@ -221,9 +221,9 @@ class Peeking(petri.Agent):
 def with_critic():
     import torch
 
-    from petri_training.agent import NetworkAgent
+    from petri_training.agents.network import NetworkAgent
     from petri_training.config import Network
-    from petri_training.policy import Policy
+    from petri_training.networks.policy import Policy
 
     game = make_game("fungal", variant="small")
     policy = Policy(Network(central_critic=True), game)

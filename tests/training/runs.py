@@ -8,9 +8,10 @@ from typing import Any
 import torch
 
 from petri.files.schema import validate
-from petri_training import checkpoint, run
+from petri_training import checkpoint
+from petri_training.algorithms.learner import Learner
 from petri_training.config import Config
-from petri_training.learner import Learner
+from petri_training.run import loop as run
 
 ROLLOUT = 16 * 8
 SMALL = {

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from petri_training.advantages import Chains
-from petri_training.league import SELF
-from petri_training.trainer import Trainer
+from petri_training.algorithms.trainer import Trainer
+from petri_training.rollout.advantages import Chains
+from petri_training.rollout.league import SELF
 from tests.playing import quick
 from tests.training.runs import PENICILLIN, SHEET, small
 

@@ -16,8 +16,10 @@ import petri
 from petri import InvalidInputError
 from petri.errors import StorageError
 from petri.files.storage import write_atomically, write_yaml
-from petri_training import checkpoint, folder, run
-from petri_training.learner import DivergedError, Learner
+from petri_training import checkpoint
+from petri_training.algorithms.learner import DivergedError, Learner
+from petri_training.run import folder
+from petri_training.run import loop as run
 from tests.commands import command
 from tests.training.runs import ROLLOUT, at_rollout, contents, last, metrics, settings, timeless, train, weights
 

@@ -9,10 +9,10 @@ import torch
 import petri
 from petri.compiled.rng import generators
 from petri.search.gumbel import Gumbel
-from petri_training.agent import NetworkAgent
+from petri_training.agents.network import NetworkAgent
 from petri_training.config import Network
-from petri_training.encoding import Encoder
-from petri_training.policy import Policy
+from petri_training.networks.encoder import Encoder
+from petri_training.networks.policy import Policy
 from tests.playing import moves, started
 
 ONLY = np.array([0])

@@ -4,9 +4,9 @@ import torch
 
 from petri import PetriError
 from petri.agents.base import Agent
-from petri_training.league import SELF
-from petri_training.sb3 import Sb3Trainer
-from petri_training.trainer import Trainer
+from petri_training.algorithms.sb3 import Sb3Trainer
+from petri_training.algorithms.trainer import Trainer
+from petri_training.rollout.league import SELF
 from tests.training.runs import small
 
 

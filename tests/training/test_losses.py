@@ -8,9 +8,9 @@ import torch
 
 import petri
 from petri.evaluation.match import play_match
-from petri_training import alphazero, ppo
-from petri_training.experience import Experience
-from petri_training.inputs import Inputs
+from petri_training.algorithms import alphazero, ppo
+from petri_training.networks.inputs import Inputs
+from petri_training.rollout.experience import Experience
 from tests.training.runs import small, train
 
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 import petri
 from petri.core.registry import game_names
 from petri_training.config import Network
-from petri_training.encoding import Encoder, History
-from petri_training.experience import Experience
-from petri_training.policy import Policy
-from petri_training.ragged import Relation, log_softmax, owners
+from petri_training.networks.encoder import Encoder, History
+from petri_training.networks.policy import Policy
+from petri_training.networks.ragged import Relation, log_softmax, owners
+from petri_training.rollout.experience import Experience
 from tests.playing import quick
 
 

@@ -15,9 +15,9 @@ from petri.adapters.extractors import PlanesExtractor, SpotsExtractor, extractor
 from petri.adapters.sb3 import PetriVecEnv
 from petri.core.registry import make_game
 from petri_training import checkpoint
+from petri_training.algorithms.sb3 import Sb3Trainer
 from petri_training.config import load_config
-from petri_training.league import SELF
-from petri_training.sb3 import Sb3Trainer
+from petri_training.rollout.league import SELF
 from tests.training.runs import PENICILLIN, ROLLOUT, SHEET, last, metrics, small, train, weights
 
 SPOTS = PENICILLIN | {"network": {"observation": "spots"}}

@@ -14,10 +14,10 @@ import pytest
 
 from petri import InvalidInputError
 from petri.files.storage import write_yaml
-from petri_training import sweep
 from petri_training.config import load_config
-from petri_training.sweep_config import load_sweep
-from petri_training.sweep_folder import read_plan
+from petri_training.sweep import run as sweep
+from petri_training.sweep.config import load_sweep
+from petri_training.sweep.folder import read_plan
 from tests.clusters import local_ray, mortal_agent
 from tests.commands import command
 from tests.training import runs

@@ -20,12 +20,12 @@ from petri.files.schema import validate
 from petri.files.storage import claim_folder
 from petri.jobs.progress import progress_bar
 
-from . import checkpoint
-from .agent import NetworkAgent
-from .config import Config, load_config
+from .. import checkpoint
+from ..agents.network import NetworkAgent
+from ..algorithms.learner import DivergedError, Learner
+from ..algorithms.trainer import Trainer
+from ..config import Config, load_config
 from .folder import Metrics, RunFolder
-from .learner import DivergedError, Learner
-from .trainer import Trainer
 
 _FIGURES = ("seconds", "samples", "lr", "loss", "policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
 _SAVE_EVERY_SECONDS = 60.0
@@ -102,7 +102,7 @@ def _learner(config: Config, trust: bool) -> Learner:
     if config.algorithm != "sb3":
         return Trainer(config, trust=trust)
     require("The algorithm sb3", "train", "stable_baselines3", "sb3_contrib")
-    from .sb3 import Sb3Trainer
+    from ..algorithms.sb3 import Sb3Trainer
 
     return Sb3Trainer(config, trust=trust)
 

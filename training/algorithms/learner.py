@@ -13,13 +13,13 @@ from petri.compiled.record import Array
 from petri.core.game import MAX_BATCH_BYTES, Game
 from petri.errors import InvalidInputError, PetriError
 
-from . import checkpoint
-from .checkpoint import Card, checked, load_weights, section, weights
-from .config import Config
-from .encoding import Encoder
-from .inputs import Inputs
-from .league import League
-from .policy import Policy, count_weights, layout
+from .. import checkpoint
+from ..checkpoint import Card, checked, load_weights, section, weights
+from ..config import Config
+from ..networks.encoder import Encoder
+from ..networks.inputs import Inputs
+from ..networks.policy import Policy, count_weights, layout
+from ..rollout.league import League
 
 ADAM: dict[str, Any] = {"betas": (0.9, 0.99), "eps": 1e-5, "fused": True}
 

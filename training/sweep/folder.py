@@ -12,7 +12,7 @@ from petri.errors import InvalidInputError
 from petri.files.schema import M, Model, Natural, Real, Version, validate
 from petri.files.storage import as_cell, read_saved, write_atomically
 
-from .sweep_config import Plan, Run
+from .config import Plan, Run
 
 PLAN = "sweep.json"
 SUMMARY = "summary.csv"

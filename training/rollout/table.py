@@ -13,12 +13,12 @@ from petri.core.game import Game
 from petri.core.margin import blend_games
 from petri.search.gumbel import Gumbel
 
+from ..checkpoint import checked, section
+from ..config import Config
+from ..networks.policy import Policy
 from .advantages import OPEN, Chains
-from .checkpoint import checked, section
-from .config import Config
 from .experience import Experience
 from .league import SELF, League
-from .policy import Policy
 from .seating import Seating
 
 

@@ -16,10 +16,10 @@ from petri.core.game import Game
 from petri.errors import InvalidInputError
 from petri.search.gumbel import Evaluation
 
-from .config import Network
-from .encoding import Encoder
+from ..config import Network
+from .encoder import Encoder
 from .inputs import Inputs
-from .networks import Dense, Extracted, Mlp, Pointer, tensor
+from .pointer import Dense, Extracted, Mlp, Pointer, tensor
 from .ragged import log_softmax, owners
 
 

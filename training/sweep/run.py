@@ -11,19 +11,10 @@ from petri.jobs.pool import Failure, Job, Workers, run_jobs
 from petri.jobs.progress import progress_bar
 from petri.jobs.ray import agent_path, checkpoint_file, hire
 
-from .config import Config, load_config
-from .plugin import require_training
-from .sweep_config import Plan, Run
-from .sweep_folder import (
-    Finished,
-    other_config,
-    read_finished,
-    read_plan,
-    setup,
-    write_finished,
-    write_plan,
-    write_summary,
-)
+from ..config import Config, load_config
+from ..plugin import require_training
+from .config import Plan, Run
+from .folder import Finished, other_config, read_finished, read_plan, setup, write_finished, write_plan, write_summary
 
 Rows = list[dict[str, Any]]
 
@@ -65,7 +56,7 @@ def resume_sweep(
 def _checked_jobs(runs: list[Run], folder: Path, trust: bool, *, away: bool) -> list[Job]:
     """Fail now, rather than hours in, if any run could not begin."""
     require_training("A sweep")
-    from .run import prepare
+    from ..run.loop import prepare
 
     jobs, tried = [], set()
     for run in runs:
@@ -101,7 +92,7 @@ def _files(config: Config) -> dict[str, Path]:
 def _train_one(run: Run, trust: bool, folder: Path) -> Finished | Failure:
     """In a worker."""
     require_training("A sweep")
-    from .run import resume, train
+    from ..run.loop import resume, train
 
     config = run.config()
     if not (folder / "config.yaml").exists():

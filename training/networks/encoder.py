@@ -12,7 +12,7 @@ from petri.core.game import Game
 from petri.core.kernels import AnyRules
 from petri.errors import InvalidInputError
 
-from .config import Network
+from ..config import Network
 from .inputs import Inputs
 
 

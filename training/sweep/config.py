@@ -16,7 +16,7 @@ from petri.files.configs import read_config
 from petri.files.schema import Model, Seed, Version, fault, fold_keys, validate
 from petri.files.yaml import Source
 
-from .config import Config
+from ..config import Config
 
 MAX_RUNS = 1_000
 

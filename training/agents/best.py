@@ -8,9 +8,9 @@ from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.errors import InvalidInputError
 
-from .checkpoint import read
+from ..checkpoint import read
 
-FOLDER = Path(__file__).parent / "best"
+FOLDER = Path(__file__).parent.parent / "best"
 """Holds `GAME-VARIANT.safetensors`, each beside the config that made it."""
 
 

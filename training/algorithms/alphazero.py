@@ -2,10 +2,10 @@
 
 from torch import Tensor
 
-from .config import Config
-from .experience import Experience
-from .networks import tensor
-from .policy import Policy
+from ..config import Config
+from ..networks.pointer import tensor
+from ..networks.policy import Policy
+from ..rollout.experience import Experience
 
 
 def loss(policy: Policy, batch: Experience, config: Config, progress: float) -> dict[str, Tensor]:

@@ -18,10 +18,10 @@ from petri.core.game import Game
 from petri.core.margin import blend_games
 from petri.solo import Outcome
 
-from .checkpoint import section
-from .config import Config
+from ..checkpoint import section
+from ..config import Config
+from ..rollout.seating import Seating
 from .learner import ADAM, Learner
-from .seating import Seating
 
 _FIGURES = {
     "policy_loss": "policy_gradient_loss",

@@ -19,7 +19,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from petri.errors import InvalidInputError, StorageError
 from petri.files.storage import as_cell, write_atomically, write_yaml
 
-from .config import Config
+from ..config import Config
 
 _PACKAGES = ("petri-arena", "torch", "numba", "numpy", "gymnasium", "pettingzoo")
 _SB3_PACKAGES = ("stable-baselines3", "sb3-contrib")

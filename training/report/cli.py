@@ -27,7 +27,7 @@ def report(
 
     summary = summarise(runs, metric, lambda text: typer.echo(f"warning: {text}", err=True))
     if out is not None:
-        from .curves_plot import plot
+        from .plot import plot
 
         write_atomically(out, plot(summary, out.suffix[1:].lower()))
     if as_json:

@@ -17,9 +17,9 @@ from petri.core.registry import game_class, make_game
 from petri.errors import InvalidInputError, choose
 from petri.files.yaml import read_text
 
-from .config import Config, load_config
-from .sweep_config import dotted
-from .sweep_folder import PLAN, read_plan
+from ..config import Config, load_config
+from ..sweep.config import dotted
+from ..sweep.folder import PLAN, read_plan
 
 _MAX_BYTES = 2**28
 _USUAL_METRIC = "score/heuristic"

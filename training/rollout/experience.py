@@ -9,7 +9,7 @@ import numpy as np
 
 from petri.compiled.record import Array
 
-from .inputs import Inputs
+from ..networks.inputs import Inputs
 
 
 @dataclass(frozen=True)

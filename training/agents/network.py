@@ -12,10 +12,10 @@ from petri.core.game import Game
 from petri.errors import InvalidInputError
 from petri.search.gumbel import Evaluation, Gumbel
 
-from .encoding import Encoder, History
-from .inputs import Inputs
-from .policy import Policy, sample
-from .ragged import owners
+from ..networks.encoder import Encoder, History
+from ..networks.inputs import Inputs
+from ..networks.policy import Policy, sample
+from ..networks.ragged import owners
 
 
 class Mind:

@@ -7,8 +7,8 @@ import numpy as np
 from petri.agents.base import Agent
 from petri.compiled.record import Array
 
-from . import config
-from .policy import Policy
+from .. import config
+from ..networks.policy import Policy
 
 SELF = -1
 _MEMORY = 0.01

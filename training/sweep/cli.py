@@ -29,9 +29,9 @@ def sweep(
     """Train a grid of configs and seeds side by side, and write a run folder for each, with a summary."""
     from petri.cli.options import print_json
 
-    from .sweep import resume_sweep, run_sweep
-    from .sweep_config import load_sweep
-    from .sweep_folder import PLAN, SUMMARY, read_plan
+    from .config import load_sweep
+    from .folder import PLAN, SUMMARY, read_plan
+    from .run import resume_sweep, run_sweep
 
     if config is None and resume is None:
         raise InvalidInputError("give a sweep's config, or --resume DIR; `petri list` shows the ready ones")

@@ -7,10 +7,10 @@ from petri.core.checks import checked_moves
 from petri.core.game import Game
 from petri.core.rules import RUNNING
 
-from .agent import Mind
-from .checkpoint import checked
+from ..agents.network import Mind
+from ..checkpoint import checked
+from ..networks.policy import Policy
 from .league import SELF, League
-from .policy import Policy
 
 
 class Seating:

@@ -10,12 +10,12 @@ from petri.compiled.record import Array
 from petri.compiled.rng import spawn
 from petri.search.gumbel import Gumbel
 
+from ..checkpoint import section
+from ..config import Config
+from ..rollout.experience import Experience
+from ..rollout.table import Table
 from . import alphazero, ppo
-from .checkpoint import section
-from .config import Config
-from .experience import Experience
 from .learner import ADAM, Learner
-from .table import Table
 
 
 class Trainer(Learner):
