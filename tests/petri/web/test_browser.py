@@ -10,7 +10,7 @@ from petri.web.play import play_app
 from petri.web.table import Table
 from petri.web.viewer import viewer_app
 from tests.outside import Undrawn
-from tests.petri.browser import PHONE, opened, start_chromium
+from tests.petri.web.browser import PHONE, opened, start_chromium
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -99,7 +99,8 @@ def test_a_run_is_never_overwritten(copied):
 
 
 def test_two_processes_cannot_share_a_folder(tmp_path, finished):
-    hold = "import sys, pathlib, petri.files.storage as s\nwith s.claim_folder(pathlib.Path(sys.argv[1]), new=True): input('!')"
+    hold = "import sys, pathlib, petri.files.storage as s\n"
+    hold += "with s.claim_folder(pathlib.Path(sys.argv[1]), new=True): input('!')"
     with subprocess.Popen(
         [sys.executable, "-c", hold, tmp_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as other:
