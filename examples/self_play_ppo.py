@@ -3,7 +3,7 @@
     python examples/self_play_ppo.py --game fungal --variant small
 
 One network plays every seat. Turns do not simply alternate, and any seat may end the game, so the critic estimates
-the return of every seat at every step, and a move is judged by its own seat's.
+the return of every seat at every step, and a move is output by its own seat's.
 """
 
 import argparse

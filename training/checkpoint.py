@@ -27,7 +27,7 @@ T = TypeVar("T")
 _DAMAGE = (SafetensorError, OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RuntimeError)
 
 
-class Card(Model):
+class Metadata(Model):
     """What a checkpoint says of itself: enough to play with it."""
 
     version: Literal[1] = 1
@@ -39,10 +39,10 @@ class Card(Model):
     search: Search = Field(default_factory=Search)
     steps: Annotated[Natural, Field(le=2 * MAX_STEPS)]
     training: dict[str, Any] = {}
-    """`Notes`. Only a run's last checkpoint has them."""
+    """`TrainerState`. Only a run's last checkpoint has them."""
 
 
-class Notes(Model):
+class TrainerState(Model):
     """What resuming needs beside arrays."""
 
     snapshots: Natural
@@ -89,18 +89,18 @@ def load_weights(module: torch.nn.Module, arrays: Mapping[str, Array], name: str
     module.load_state_dict({key: torch.as_tensor(array) for key, array in saved.items()})
 
 
-def _checksum(card: Any, arrays: Mapping[str, Array]) -> int:
+def _checksum(metadata: Any, arrays: Mapping[str, Array]) -> int:
     """Safetensors notices a file of the wrong length, but not a changed byte."""
     listed = {name: [array.dtype.name, array.shape] for name, array in arrays.items()}
-    total = zlib.crc32(json.dumps([card, listed], sort_keys=True).encode())
+    total = zlib.crc32(json.dumps([metadata, listed], sort_keys=True).encode())
     for name in sorted(arrays):
         total = zlib.crc32(arrays[name].tobytes(), total)
     return total
 
 
-def write(path: Path, card: Card, arrays: Mapping[str, Array]) -> None:
+def write(path: Path, metadata: Metadata, arrays: Mapping[str, Array]) -> None:
     contiguous = {name: np.require(array, requirements="C") for name, array in arrays.items()}
-    data = json.loads(card.model_dump_json())
+    data = json.loads(metadata.model_dump_json())
     write_atomically(path, save(contiguous, {"petri": json.dumps(data | {"crc32": _checksum(data, contiguous)})}))
 
 
@@ -116,7 +116,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InvalidInputError(f"{path} is cut off, damaged or not a Petri checkpoint: {cause}") from error
 
 
-def read(path: Path) -> tuple[Card, dict[str, Array]]:
+def read(path: Path) -> tuple[Metadata, dict[str, Array]]:
     """Read a checkpoint file, or the best checkpoint of a run folder."""
     file = path / "checkpoints" / "best.safetensors" if path.is_dir() else path
     if not file.is_file():
@@ -128,29 +128,29 @@ def read(path: Path) -> tuple[Card, dict[str, Array]]:
         arrays = {name: opened.get_tensor(name) for name in opened.offset_keys()}
         if "crc32" in data and data.pop("crc32") != _checksum(data, arrays):
             raise ValueError("its contents do not match its checksum")
-        return validate(Card, data, str(file)), arrays
+        return validate(Metadata, data, str(file)), arrays
 
 
-def read_policy(path: Path, *, trust: bool) -> tuple[Card, Policy]:
-    card, arrays = read(path)
-    return card, policy_of(card, arrays, path, trust=trust)
+def read_policy(path: Path, *, trust: bool) -> tuple[Metadata, Policy]:
+    metadata, arrays = read(path)
+    return metadata, policy_of(metadata, arrays, path, trust=trust)
 
 
-def policy_of(card: Card, arrays: Mapping[str, Array], path: Path, *, trust: bool) -> Policy:
+def policy_of(metadata: Metadata, arrays: Mapping[str, Array], path: Path, *, trust: bool) -> Policy:
     """The policy of a checkpoint that was read from `path`."""
-    if card.network.is_imported and not trust:
+    if metadata.network.is_imported and not trust:
         raise InvalidInputError(
-            f"{path} needs the class {card.network.name}, and importing it runs code. "
+            f"{path} needs the class {metadata.network.name}, and importing it runs code. "
             "If you trust it, pass --trust (trust=True)"
         )
-    if any("variant" in fold_keys(setup) for setup in card.setups):
+    if any("variant" in fold_keys(setup) for setup in metadata.setups):
         raise InvalidInputError(f"{path} names a variant where it must spell out the game's parameters")
     with reading(path), torch.random.fork_rng([]):
-        game, *others = (make_game(card.game, **setup) for setup in card.setups)
-        if any(layout(card.network, other) != layout(card.network, game) for other in others):
+        game, *others = (make_game(metadata.game, **setup) for setup in metadata.setups)
+        if any(layout(metadata.network, other) != layout(metadata.network, game) for other in others):
             raise ValueError("its network cannot play all its setups")
-        if 4 * count_weights(card.network, game) > sum(array.nbytes for array in arrays.values()):
+        if 4 * count_weights(metadata.network, game) > sum(array.nbytes for array in arrays.values()):
             raise ValueError("it has too few weights for its network")  # Known before any of them is allocated.
-        policy = Policy(card.network, game)
+        policy = Policy(metadata.network, game)
         load_weights(policy, arrays, "policy")
     return policy.eval().requires_grad_(False)

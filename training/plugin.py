@@ -37,7 +37,7 @@ def _load(name: str, simulations: int | None, temperature: float, seed: int | No
     from .agents.network import NetworkAgent
     from .checkpoint import read_policy
 
-    card, policy = read_policy(path, trust=trust)
-    count, settings = card.search.simulations if simulations is None else simulations, card.search
-    search = Gumbel(count, settings.considered, settings.scale, temperature, card.value.margin) if count else None
-    return NetworkAgent(name, policy, card.game, card.setups, search=search, temperature=temperature, seed=seed)
+    metadata, policy = read_policy(path, trust=trust)
+    count, settings = metadata.search.simulations if simulations is None else simulations, metadata.search
+    search = Gumbel(count, settings.considered, settings.scale, temperature, metadata.value.margin) if count else None
+    return NetworkAgent(name, policy, metadata.game, metadata.setups, search=search, temperature=temperature, seed=seed)

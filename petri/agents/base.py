@@ -1,17 +1,15 @@
 """What every agent offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from petri.aec import Env, whole_action
-from petri.agents.probabilities import of_policy
+from petri.aec import Env
 from petri.compiled.record import Array
 from petri.compiled.rng import check_seed, generators
 from petri.compiled.threads import run_slices
-from petri.core import determinization
+from petri.core import kernels
 from petri.core.game import ONLY_GAME, Game
 from petri.core.rules import RUNNING
 from petri.errors import InvalidInputError, OutOfOrderError
@@ -80,67 +78,7 @@ class Agent(ABC):
 def static_values(game: Game, states: Array, which: Array, rngs: Array) -> Array:
     """`Agent.values` by the game's own estimate, which search uses at its leaves."""
     values = np.empty((len(which), game.players))
-    game.kernel(determinization.estimate, game.know_how)(
-        game.boards, states[which], which, rngs, game.scratch(), values
-    )
+    estimate = game.kernel(kernels.estimate_values, game.know_how)
+    estimate(game.boards, states[which], which, rngs, game.scratch(), values)
     own: Array = values[np.arange(len(which)), states["player"][which]]
     return own
-
-
-class CompiledAgent(Agent):
-    """Plays by a kernel of `petri.agents.builtin`."""
-
-    thread_safe = True
-
-    def __init__(self, policy: Callable[..., None], seed: int | None = None) -> None:
-        super().__init__(policy.__name__, seed)
-        self._policy = policy
-        self._last: tuple[Game, Callable[..., None], tuple[Array, Array, Array]] | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_last": None}
-
-    def act(self, env: Any) -> int:
-        """The same as `choose`, with the kernel and the scratch kept, since making them takes longer than a move."""
-        inner = running_env(env)
-        game = inner.game
-        if self._last is None or self._last[0] is not game:
-            scratch = np.empty(1, np.int64), game.scratch(), np.empty(game.num_actions)
-            self._last = game, game.kernel(self._policy, game.know_how), scratch
-        _, policy, scratch = self._last
-        policy(game.boards, inner.states, ONLY_GAME, self._rngs, *scratch)
-        move: int = scratch[0].item()
-        return move
-
-    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
-        moves = np.empty(len(which), np.int64)
-        policy = game.kernel(self._policy, game.know_how)
-        policy(game.boards, states, which, rngs, moves, game.scratch(), np.empty(game.num_actions))
-        return moves
-
-    def probabilities(self, game: Game, states: Array, which: Array) -> Array | None:
-        return of_policy(self._policy, game, states, which)
-
-    def values(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
-        return static_values(game, states, which, rngs)
-
-
-class UserAgent(Agent):
-    """Lets any object with `act(env)` play in batches, matches and training. It gets a copy of each game."""
-
-    def __init__(self, name: str, player: Any) -> None:
-        super().__init__(name, 0)
-        self._player = player
-        self._env: Env | None = None
-
-    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
-        if self._env is None or self._env.game is not game:
-            self._env = Env(game, observation=getattr(self._player, "observation", None))
-        moves = np.empty(len(which), np.int64)
-        for row, index in enumerate(which):
-            self._env.adopt(states[index : index + 1].copy())
-            action = whole_action(self._player.act(self._env))
-            if action not in game.legal_actions(states, index):
-                raise game.refusal(states[index : index + 1], action, f"{self.name}: ")
-            moves[row] = action
-        return moves

@@ -1,78 +1,68 @@
-"""The compiled built-in agents that need no search. Each writes a move for the games `which` of `states`.
+"""The agents `random`, `careful` and `heuristic`, with their exact action probabilities."""
 
-Game `g` draws from `rngs[g]` alone, so its moves do not depend on which games share a call.
-`legal` and `ratings` are scratch, as long as the action space.
-"""
+from collections.abc import Callable
+from typing import Any
 
-from petri.compiled import rng
-from petri.compiled.jit import jit
+import numpy as np
+
+from petri.agents import policies
+from petri.agents.base import Agent, running_env, static_values
 from petri.compiled.record import Array
-from petri.core.kernels import AnyPlayers, AnyRules, fetch_ahead
+from petri.core.game import ONLY_GAME, Game
 
 
-@jit
-def random(
-    rules: AnyRules,
-    _: AnyPlayers,
-    boards: Array,
-    states: Array,
-    which: Array,
-    rngs: Array,
-    moves: Array,
-    legal: Array,
-    ratings: Array,
-) -> None:
-    for row in range(len(which)):
-        game = which[row]
-        moves[row] = legal[rng.below(rngs[game], rules.legal_actions(boards[0], states[game], legal))]
+class CompiledAgent(Agent):
+    """Plays by a kernel of `petri.agents.policies`."""
+
+    thread_safe = True
+
+    def __init__(self, policy: Callable[..., None], seed: int | None = None) -> None:
+        super().__init__(policy.__name__, seed)
+        self._policy = policy
+        self._last: tuple[Game, Callable[..., None], tuple[Array, Array, Array]] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_last": None}
+
+    def act(self, env: Any) -> int:
+        """The same as `choose`, with the kernel and the scratch kept, since making them takes longer than a move."""
+        inner = running_env(env)
+        game = inner.game
+        if self._last is None or self._last[0] is not game:
+            scratch = np.empty(1, np.int64), game.scratch(), np.empty(game.num_actions)
+            self._last = game, game.kernel(self._policy, game.know_how), scratch
+        _, policy, scratch = self._last
+        policy(game.boards, inner.states, ONLY_GAME, self._rngs, *scratch)
+        move: int = scratch[0].item()
+        return move
+
+    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        moves = np.empty(len(which), np.int64)
+        policy = game.kernel(self._policy, game.know_how)
+        policy(game.boards, states, which, rngs, moves, game.scratch(), np.empty(game.num_actions))
+        return moves
+
+    def probabilities(self, game: Game, states: Array, which: Array) -> Array | None:
+        return _probabilities(self._policy, game, states, which)
+
+    def values(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        return static_values(game, states, which, rngs)
 
 
-@jit
-def careful(
-    _: AnyRules,
-    players: AnyPlayers,
-    boards: Array,
-    states: Array,
-    which: Array,
-    rngs: Array,
-    moves: Array,
-    legal: Array,
-    ratings: Array,
-) -> None:
-    for row in range(len(which)):
-        game = which[row]
-        fetch_ahead(states, game)
-        moves[row] = players.careful(boards[0], states[game], rngs[game], legal)
+def _probabilities(policy: Callable[..., None], game: Game, states: Array, which: Array) -> Array | None:
+    """As `Agent.probabilities` returns them."""
+    if policy is policies.heuristic:
+        best, generator = np.zeros((len(which), game.num_actions)), np.zeros(1, np.uint64)
+        scratch = game.scratch(), np.empty(game.num_actions)
+        game.kernel(policies.mark_best, game.know_how)(game.boards, states, which, generator, best, *scratch)
+        # A generator that has moved shows that the ratings are themselves random.
+        return None if generator[0] else _uniform(best)
+    masks = game.observe(game.view(), states, which)[1]
+    if policy is policies.careful and (enumerator := game.enumerator()):
+        return enumerator.careful(masks)
+    return _uniform(masks) if policy is policies.random else None
 
 
-@jit
-def heuristic(
-    rules: AnyRules,
-    players: AnyPlayers,
-    boards: Array,
-    states: Array,
-    which: Array,
-    rngs: Array,
-    moves: Array,
-    legal: Array,
-    ratings: Array,
-) -> None:
-    """The best-rated action, with ties broken at random."""
-    for row in range(len(which)):
-        game = which[row]
-        count = rules.legal_actions(boards[0], states[game], legal)
-        players.rate(boards[0], states[game], rngs[game], legal[:count], ratings)
-        moves[row] = legal[best_index(ratings[:count], rngs[game])]
-
-
-@jit
-def best_index(ratings: Array, generator: Array) -> int:
-    best, ties = 0, 1
-    for index in range(1, len(ratings)):
-        if ratings[index] > ratings[best]:
-            best, ties = index, 1
-        elif ratings[index] == ratings[best]:
-            ties += 1
-            if rng.below(generator, ties) == 0:
-                best = index
-    return best
+def _uniform(marks: Array) -> Array:
+    shares: Array = marks / marks.sum(axis=1, keepdims=True)
+    return shares

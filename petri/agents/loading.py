@@ -8,13 +8,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from petri.agents import builtin
-from petri.agents.base import Agent, CompiledAgent, UserAgent
+from petri.agents import policies
+from petri.agents.base import Agent
+from petri.agents.builtin import CompiledAgent
 from petri.agents.mcts import MAX_SIMULATIONS, Mcts
+from petri.agents.user import UserAgent
 from petri.core.registry import plugins
 from petri.errors import InvalidInputError, unknown
 
-_POLICIES = {policy.__name__: policy for policy in (builtin.random, builtin.careful, builtin.heuristic)}
+_POLICIES = {policy.__name__: policy for policy in (policies.random, policies.careful, policies.heuristic)}
 BUILT_IN = (*_POLICIES, "mcts:N", "best")
 IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 

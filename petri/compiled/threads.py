@@ -82,7 +82,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # A forked child has none of its parent's threads.
 
 
-def _hire() -> _Worker:
+def _idle_worker() -> _Worker:
     try:
         return _idle.pop()
     except IndexError:
@@ -108,7 +108,7 @@ def run_together(work: Callable[..., R], threads: int, *arguments: Any) -> list[
     """Call `work(*arguments, thread)` on each of `threads` threads, of which this one is number 0."""
     if threads <= 1:
         return [work(*arguments, 0)]
-    workers = [_hire() for _ in range(1, threads)]
+    workers = [_idle_worker() for _ in range(1, threads)]
     for index, worker in enumerate(workers, 1):
         worker.ask(work, (*arguments, index), has_core=threads <= _CORES)
     try:

@@ -1,9 +1,14 @@
-"""The optional dense reward: at every step, a weight times the change in each seat's score margin."""
+"""Reward shaping by the score margin. A bare win or loss says nothing about play in a game that is already decided.
+
+The optional dense reward pays, at every step, a weight times the change in each seat's margin. A trainer's shaped
+return mixes the final reward with the final margin.
+"""
 
 import math
 import numbers
 from typing import Any
 
+from petri.compiled.jit import jit
 from petri.compiled.record import Array
 from petri.errors import InvalidInputError
 
@@ -19,3 +24,22 @@ def margins(scores: Array) -> Array:
     players = scores.shape[-1]
     lead: Array = (players * scores - scores.sum(-1, keepdims=True)) / (players - 1)
     return lead
+
+
+@jit
+def shaped_return(rewards: Array, scores: Array, terminated: bool, margin: tuple[float, float], values: Array) -> None:
+    """Write each seat's value. `margin` is (weight, scale in points). The values sum to 0, and are 0 on truncation."""
+    weight, scale = margin
+    for seat in range(len(rewards)):
+        lead = 0.0
+        for other in range(len(rewards)):
+            lead += math.tanh((scores[seat] - scores[other]) / scale) / (len(rewards) - 1)
+        values[seat] = (1 - weight) * rewards[seat] + weight * lead if terminated else 0.0
+
+
+@jit
+def shaped_returns(
+    rewards: Array, scores: Array, terminated: Array, margin: tuple[float, float], values: Array
+) -> None:
+    for game in range(len(rewards)):
+        shaped_return(rewards[game], scores[game], terminated[game], margin, values[game])

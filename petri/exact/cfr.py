@@ -15,7 +15,7 @@ def cfr(tree: Tree, iterations: int, progress: Callable[[int, int], None] | None
     for iteration in range(1, iterations + 1):
         for seat in range(tree.game.players):
             policy, own = tree.normalised(regrets), movers == seat
-            worth = tree.worth(seat, policy)[:-1]
+            worth = tree.expected_returns(seat, policy)[:-1]
             gains = worth - np.bincount(tree.owners, worth * policy)[tree.owners]
             regrets = np.maximum(regrets + own * gains, 0)
             average += iteration * own * tree.reach(policy)[:-1]

@@ -68,7 +68,7 @@ class Tree:
             reach[choices] *= reach[self.previous[self.owners[choices]]]
         return reach
 
-    def worth(self, seat: int, policy: Array, *, best: bool = False) -> Array:
+    def expected_returns(self, seat: int, policy: Array, *, best: bool = False) -> Array:
         """(C + 1,): each of a seat's choices' counterfactual value, and last the seat's expected reward.
 
         All follow the policy, except that with `best` this seat takes its best choice everywhere.

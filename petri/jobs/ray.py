@@ -39,7 +39,7 @@ def checkpoint_file(path: str) -> Path:
     return Path(path, "checkpoints", "best.safetensors") if os.path.isdir(path) else Path(path)
 
 
-def hire(cores: int | None, ray: str | None) -> contextlib.AbstractContextManager[Workers]:
+def start_workers(cores: int | None, ray: str | None) -> contextlib.AbstractContextManager[Workers]:
     """Workers on the cluster at the address `ray`, or else processes here. `cores` is all of them by default."""
     limit = None if cores is None else check_count("workers", cores, 1, threads.MAX_THREADS)
     if ray is None:
@@ -51,7 +51,7 @@ def hire(cores: int | None, ray: str | None) -> contextlib.AbstractContextManage
 def _connect(address: str, cores: float) -> Iterator["Cluster"]:
     """Join a running cluster, at `HOST:PORT` from one of its nodes or `ray://HOST:PORT` from anywhere."""
     require("A Ray cluster", "ray", "ray")
-    _knock(address)
+    _probe(address)
     import ray
 
     if ray.is_initialized():
@@ -66,7 +66,7 @@ def _connect(address: str, cores: float) -> Iterator["Cluster"]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _probe(address: str) -> None:
     """Ray itself would try a wrong address for many minutes."""
     try:
         url = urlsplit(address if "://" in address else f"ray://{address}")
@@ -86,7 +86,7 @@ class Cluster:
 
         self.cores = cores
         # `run_jobs` does the retrying, so that it is announced, and begins from the folder as it is by then.
-        self._remote: Any = ray.remote(max_retries=0)(_work_away)
+        self._remote: Any = ray.remote(max_retries=0)(_remote_task)
         self._running: dict[Future[Any], Any] = {}
         self._sent: dict[Path, Any] = {}
         self._needs: set[tuple[int, int]] = set()
@@ -140,7 +140,7 @@ class Cluster:
                 print(f"warning: {job.name} needs a node with {need}, and waits until one joins", file=sys.stderr)
 
 
-def _work_away(
+def _remote_task(
     version: str, work: Callable[..., Any], begun: dict[str, bytes] | None, names: list[str], *contents: bytes
 ) -> tuple[Any, dict[str, bytes]]:
     """On a worker: do a job in a working directory of its own, and return its outcome with its folder."""

@@ -15,8 +15,8 @@ from petri.search import gumbel_tree
 from petri.search.gumbel_tree import MAX_EDGES, NO_NODE, ROOT
 
 
-class Evaluation(NamedTuple):
-    """A judgement of N positions that have M legal actions in all."""
+class NetworkOutput(NamedTuple):
+    """What a network says of N positions that have M legal actions in all."""
 
     starts: Array
     """(N + 1,) int64: position `i` owns the entries `starts[i]:starts[i + 1]` below."""
@@ -28,7 +28,7 @@ class Evaluation(NamedTuple):
     """(N,) float32, for the player to move."""
 
 
-Evaluator = Callable[[Array, Array], Evaluation]
+Evaluator = Callable[[Array, Array], NetworkOutput]
 """Judges `states[rows]`. In a search, row `i` of the leaves descends from root `i`."""
 
 
@@ -42,11 +42,11 @@ class Gumbel:
     noise: float = 1.0
     """Of the Gumbel noise at the root. At 1, an action is sampled from the improved policy."""
     margin: tuple[float, float] = (0.0, 1.0)
-    """As `blend` takes it, so that finished games are valued as the evaluator was trained to."""
+    """As `shaped_return` takes it, so that finished games are valued as the evaluator was trained to."""
 
     def search(
-        self, game: Game, states: Array, which: Array, rngs: Array, roots: Evaluation, evaluate: Evaluator
-    ) -> tuple[Array, Evaluation]:
+        self, game: Game, states: Array, which: Array, rngs: Array, roots: NetworkOutput, evaluate: Evaluator
+    ) -> tuple[Array, NetworkOutput]:
         """Improve on `roots`, the evaluation of `states[which]`. Also returns each root's choice among its actions."""
         count = len(which)
         game.check_memory(count, (self.simulations + 1) * dtype_of(gumbel_tree.Node).itemsize)

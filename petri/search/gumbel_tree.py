@@ -15,7 +15,7 @@ from petri.compiled.jit import inline, jit
 from petri.compiled.memory import clear, overwrite, stack_array
 from petri.compiled.record import Array, Float, Int
 from petri.core.kernels import AnyRules, payoff
-from petri.core.margin import blend
+from petri.core.rewards import shaped_return
 from petri.core.rules import MAX_PLAYERS, RUNNING, TERMINATED
 
 MAX_EDGES = 16
@@ -69,8 +69,8 @@ def _fill(node: Node, actions: Array, logits: Array, noise: float, generator: Ar
 
 
 @jit
-def _improve(node: Node, scale: float, gains: Array) -> float:
-    """Write what the search adds to each edge's logit. Return the node's value, which unvisited edges are given."""
+def _improve(node: Node, scale: float, completed_q: Array) -> float:
+    """Write each edge's completed Q, as the amount that it adds to the logit. Return the node's value."""
     visits = most = 0
     mass = expected = 0.0
     for edge in range(node.edges):
@@ -80,18 +80,20 @@ def _improve(node: Node, scale: float, gains: Array) -> float:
             mass, expected = mass + prior, expected + prior * node.total[edge] / node.visits[edge]
     value = (node.value + visits * expected / mass) / (1 + visits) if visits else node.value
     for edge in range(node.edges):
-        gains[edge] = scale * (50 + most) * (node.total[edge] / node.visits[edge] - value) if node.visits[edge] else 0.0
+        completed_q[edge] = (
+            scale * (50 + most) * (node.total[edge] / node.visits[edge] - value) if node.visits[edge] else 0.0
+        )
     return value
 
 
 @jit
 def _root_edge(root: Node, scale: float, visits: int) -> int:
     """Sequential halving: the best edge among those with just this many visits."""
-    gains: Any = _per_edge()
-    _improve(root, scale, gains)
+    completed_q: Any = _per_edge()
+    _improve(root, scale, completed_q)
     best, best_score = 0, -math.inf
     for edge in range(root.edges):
-        score = root.noise[edge] + root.logit[edge] + gains[edge]
+        score = root.noise[edge] + root.logit[edge] + completed_q[edge]
         if root.visits[edge] == visits and score > best_score:
             best, best_score = edge, score
     return best
@@ -191,7 +193,7 @@ def descend(
             if state.status != RUNNING:
                 for seat in range(board.players):
                     rewards[seat], scores[seat] = payoff(rules, board, state, seat), rules.score(board, state, seat)
-                blend(rewards, scores, state.status == TERMINATED, margin, values)
+                shaped_return(rewards, scores, state.status == TERMINATED, margin, values)
                 _back_up(tree, at, edge, values)
                 break
             key = _key(state.player, actions[: rules.legal_actions(board, state, actions)])
@@ -212,12 +214,12 @@ def descend(
 
 @jit
 def conclude(trees: Array, scale: float, starts: Array, logits: Array, choices: Array, values: Array) -> None:
-    """Write each root's chosen move and value, and add the search's gains to the roots' `logits`."""
-    gains: Any = _per_edge()
+    """Write each root's chosen move and value, and add the completed Q to the roots' `logits`."""
+    completed_q: Any = _per_edge()
     for row in range(len(trees)):
         root, most = trees[row, ROOT], 0
-        values[row] = _improve(root, scale, gains)
+        values[row] = _improve(root, scale, completed_q)
         for edge in range(root.edges):
-            logits[starts[row] + root.move[edge]] += gains[edge]
+            logits[starts[row] + root.move[edge]] += completed_q[edge]
             most = max(most, root.visits[edge])
         choices[row] = root.move[_root_edge(root, scale, most)]

@@ -32,7 +32,7 @@ class Node:
     first_child: Annotated[int, np.int32]
     sibling: Annotated[int, np.int32]
     visits: Annotated[int, np.int32]
-    offers: Annotated[int, np.int32]
+    availability: Annotated[int, np.int32]
     """How often it could have been chosen."""
     prior: Annotated[float, np.float32]
     """0 while its action is not legal in the position at hand."""
@@ -96,9 +96,9 @@ def _select(nodes: Array, parent: int, seat: int, exploration: float) -> int:
     while child != NO_NODE:
         node = nodes[child]
         if node.prior > 0:
-            node.offers += 1
+            node.availability += 1
             mean = node.totals[seat] / node.visits if node.visits else untried
-            bound = mean + exploration * node.prior * math.sqrt(node.offers) / (1 + node.visits)
+            bound = mean + exploration * node.prior * math.sqrt(node.availability) / (1 + node.visits)
             if bound > best_bound:
                 best, best_bound = child, bound
         child = node.sibling

@@ -12,7 +12,7 @@ from petri.errors import InvalidInputError
 from petri.files.schema import Count, Model, Real, validate
 from petri.files.storage import read_saved, write_atomically
 from petri.tournament.config import Pairing, Tournament, load_tournament, seatings
-from petri.tournament.playing import Result
+from petri.tournament.playing import PairingResult
 
 CONFIG = "tournament.yaml"
 VERSION = 1
@@ -49,13 +49,13 @@ def _setup(config: Tournament) -> str:
     return hashlib.sha256(setup.encode()).hexdigest()[:16]
 
 
-def write_result(folder: Path, config: Tournament, result: Result) -> None:
+def write_result(folder: Path, config: Tournament, result: PairingResult) -> None:
     about = {"version": VERSION, "setup": _setup(config), "agents": config.names(result.pairing)}
     saved = about | {"distinct_games": result.distinct_games, "rewards": result.rewards.tolist()}
     write_atomically(_path(folder, result.pairing), json.dumps(saved).encode())
 
 
-def read_result(folder: Path, config: Tournament, pairing: Pairing) -> Result | None:
+def read_result(folder: Path, config: Tournament, pairing: Pairing) -> PairingResult | None:
     """A finished pairing, or None. Raises InvalidInputError for a file that is damaged or from another tournament."""
     path = _path(folder, pairing)
     if not path.exists():
@@ -67,4 +67,4 @@ def read_result(folder: Path, config: Tournament, pairing: Pairing) -> Result | 
             f"{path} was played with other agents, games, parameters or seed than {CONFIG} has now; "
             "put the config back, or delete the file to play it again"
         )
-    return Result(pairing, rewards, saved.distinct_games)
+    return PairingResult(pairing, rewards, saved.distinct_games)

@@ -15,7 +15,7 @@ from petri.jobs.ray import agent_path, checkpoint_file
 from petri.tournament.config import Pairing, Tournament
 
 
-class Result(NamedTuple):
+class PairingResult(NamedTuple):
     pairing: Pairing
     rewards: Array
     """(seeds, seatings, agents), with the agents in the pairing's order."""
@@ -24,7 +24,7 @@ class Result(NamedTuple):
 
 def play_pairing(
     config: Tournament, pairing: Pairing, trust: bool, threads: int, moved: Mapping[str, str] | None = None
-) -> Result:
+) -> PairingResult:
     """The agents are loaded afresh, so that nothing carries over from whichever pairing came before.
 
     `moved` gives the name to load for each agent whose checkpoint lies elsewhere than the config says.
@@ -37,7 +37,7 @@ def play_pairing(
         by_agent = [[played.rewards[seat] for seat in played.seats[::direction]] for played in games]
         rewards.append(np.reshape(by_agent, (seeds, game.players, game.players)))
         distinct |= {played.actions for played in games}
-    return Result(pairing, np.concatenate(rewards, axis=1), len(distinct))
+    return PairingResult(pairing, np.concatenate(rewards, axis=1), len(distinct))
 
 
 def title(config: Tournament, pairing: Pairing) -> str:

@@ -9,20 +9,20 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.special import expit
 
 from petri.compiled.record import Array
-from petri.tournament.playing import Result
+from petri.tournament.playing import PairingResult
 
 ELO_SCALE = 400 / math.log(10)
 RESAMPLES = 1000
 
 
-def pair_points(result: Result) -> Array:
+def pair_points(result: PairingResult) -> Array:
     """(seeds, agents, agents): the points that each took from each other: 1 for a higher reward, ½ for an equal."""
     ahead = np.sign(result.rewards[..., :, None] - result.rewards[..., None, :])
     points: Array = (ahead + 1).sum(axis=1) / 2 * (1 - np.eye(len(result.pairing)))
     return points
 
 
-def total_points(results: Sequence[Result], agents: int, weights: Array | None = None) -> Array:
+def total_points(results: Sequence[PairingResult], agents: int, weights: Array | None = None) -> Array:
     """(agents, agents), or one such table for each row of `weights`, which says how often each seed counts."""
     weights = np.ones(max(len(result.rewards) for result in results)) if weights is None else weights
     total = np.zeros((*weights.shape[:-1], agents, agents))
@@ -50,14 +50,14 @@ def fit_elo(points: Array, anchor: int) -> Array:
     return ELO_SCALE * strengths
 
 
-def rate(results: Sequence[Result], agents: int, anchor: int, seed: int) -> tuple[Array, Array]:
+def rate(results: Sequence[PairingResult], agents: int, anchor: int, seed: int) -> tuple[Array, Array]:
     """Each agent's Elo, and its 95% interval (agents, 2).
 
-    Each agent gets one imagined draw, shared among its opponents, which keeps every rating finite. In a resample the
-    imagined points are drawn from a gamma distribution, or an agent that won every game would get no interval at all.
+    Each agent gets a prior pseudo-count of one draw, shared among its opponents, which keeps every rating finite. In a
+    resample it is drawn from a gamma distribution, or an agent that won every game would get no interval at all.
     """
-    imagined = (1 - np.eye(agents)) / (2 * (agents - 1))
-    elo = fit_elo(total_points(results, agents) + imagined, anchor)
+    prior = (1 - np.eye(agents)) / (2 * (agents - 1))
+    elo = fit_elo(total_points(results, agents) + prior, anchor)
     generator = np.random.default_rng(seed)
     bounds = sorted({0, *(len(result.rewards) for result in results)})
     resampled = []
@@ -66,7 +66,7 @@ def rate(results: Sequence[Result], agents: int, anchor: int, seed: int) -> tupl
         sizes = np.diff(bounds)
         weights = np.hstack([generator.multinomial(size, np.full(size, 1 / size), 100) for size in sizes])
         points = total_points(results, agents, weights.astype(np.float64))
-        resampled.append(fit_elo(points + generator.gamma(imagined, size=points.shape), anchor))
+        resampled.append(fit_elo(points + generator.gamma(prior, size=points.shape), anchor))
     low, high = np.percentile(np.concatenate(resampled), [2.5, 97.5], axis=0)
     return elo, np.column_stack([np.minimum(low, elo), np.maximum(high, elo)])
 

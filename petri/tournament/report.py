@@ -10,13 +10,13 @@ import numpy as np
 from petri.evaluation.match import wilson_interval
 from petri.files.storage import as_cell
 from petri.tournament.config import Tournament
-from petri.tournament.playing import Result
+from petri.tournament.playing import PairingResult
 from petri.tournament.ratings import cycles, rate, total_points
 
 ANCHOR = "careful"
 
 
-def summarise(config: Tournament, results: Sequence[Result]) -> dict[str, Any]:
+def summarise(config: Tournament, results: Sequence[PairingResult]) -> dict[str, Any]:
     """The result, as `petri tournament --json` prints it. Agents come strongest first."""
     names, count = config.agents, len(config.agents)
     anchor = next((index for index, name in enumerate(names) if name.lower() == ANCHOR), 0)

@@ -11,10 +11,10 @@ from petri.errors import InvalidInputError, PetriError, require
 from petri.files.storage import claim_folder, write_atomically, write_yaml
 from petri.jobs.pool import Failure, Processes, Workers, run_jobs
 from petri.jobs.progress import progress_bar
-from petri.jobs.ray import hire
+from petri.jobs.ray import start_workers
 from petri.tournament.config import Pairing, Tournament
 from petri.tournament.folder import CONFIG, read_result, read_tournament, write_result
-from petri.tournament.playing import Result, cluster_job, local_job, play_pairing, title
+from petri.tournament.playing import PairingResult, cluster_job, local_job, play_pairing, title
 
 
 def run_tournament(
@@ -34,9 +34,9 @@ def run_tournament(
     config, folder = config.resolved(), Path(out)
     pairings = config.pairings()
     threaded = _check_agents(config, pairings, trust)
-    with hire(workers, ray) as hired, claim_folder(folder, new=True):
+    with start_workers(workers, ray) as pool, claim_folder(folder, new=True):
         write_yaml(folder / CONFIG, config.model_dump(mode="json"))
-        _play(config, folder, pairings, threaded, hired, trust, quiet)
+        _play(config, folder, pairings, threaded, pool, trust, quiet)
         return _report(config, folder)
 
 
@@ -50,9 +50,9 @@ def resume_tournament(
         raise InvalidInputError(
             f"{folder} needs the agent {code}, and importing it runs code. If you trust it, pass --trust (trust=True)"
         )
-    with hire(workers, ray) as hired, claim_folder(folder, new=False):
+    with start_workers(workers, ray) as pool, claim_folder(folder, new=False):
         pairings = [pairing for pairing in config.pairings() if read_result(folder, config, pairing) is None]
-        _play(config, folder, pairings, _check_agents(config, pairings, trust), hired, trust, quiet)
+        _play(config, folder, pairings, _check_agents(config, pairings, trust), pool, trust, quiet)
         return _report(config, folder)
 
 
@@ -87,7 +87,7 @@ def _play(
     done, failures = itertools.count(1), []
     with progress_bar(len(pairings), "pairings", not quiet) as bar:
 
-        def keep(result: Result) -> None:
+        def keep(result: PairingResult) -> None:
             write_result(folder, config, result)
             bar.say(f"{next(done)}/{len(pairings)}: {title(config, result.pairing)}")
             bar.advance()

@@ -8,7 +8,7 @@ import numpy as np
 from petri.agents.base import Agent
 from petri.compiled.record import Array
 from petri.compiled.rng import generators
-from petri.core import determinization
+from petri.core import kernels
 from petri.core.checks import checked_actions
 from petri.core.game import Game
 
@@ -33,7 +33,7 @@ def advise(agent: Agent, game: Game, states: Array) -> Advice:
     def deals(count: int, stream: int) -> tuple[Array, Array, Array]:
         copies, which, rngs = np.repeat(states, count), np.arange(count), generators(0, count, stream)
         copies["seed"] = 0
-        game.kernel(determinization.resample)(game.boards, copies, which, rngs)
+        game.kernel(kernels.determinize)(game.boards, copies, which, rngs)
         return copies, which, rngs
 
     values = agent.values(game, *deals(1, 0))

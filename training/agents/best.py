@@ -25,14 +25,16 @@ class Best(Agent):
 
     def _agent(self, game: Game) -> Agent:
         if self._last is None or self._last[0] is not game:
-            cards = {path: read(path)[0] for path in sorted(FOLDER.glob("*.safetensors"))}
+            shipped = {path: read(path)[0] for path in sorted(FOLDER.glob("*.safetensors"))}
             fitting = [
-                path for path, card in cards.items() if card.game == game.name and game.parameters() in card.setups
+                path
+                for path, metadata in shipped.items()
+                if metadata.game == game.name and game.parameters() in metadata.setups
             ]
             if not fitting:
-                shipped = ", ".join(path.stem for path in cards)
+                known = ", ".join(path.stem for path in shipped)
                 raise InvalidInputError(
-                    f"no best agent ships for this variant of {game.name}; there are {shipped}. `petri train` makes one"
+                    f"no best agent ships for this variant of {game.name}; there are {known}. `petri train` makes one"
                 )
             if fitting[0] not in self._loaded:
                 self._loaded[fitting[0]] = self._load(fitting[0])

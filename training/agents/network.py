@@ -7,53 +7,54 @@ import numpy as np
 
 from petri.agents.base import Agent
 from petri.compiled.record import Array
-from petri.core import determinization
+from petri.core import kernels
 from petri.core.game import Game
 from petri.errors import InvalidInputError
-from petri.search.gumbel import Evaluation, Gumbel
+from petri.search.gumbel import Gumbel, NetworkOutput
 
-from ..networks.encoder import Encoder, History
+from ..networks.encoder import Encoder
+from ..networks.frame_stack import FrameStack
 from ..networks.inputs import Inputs
 from ..networks.policy import Policy, sample
 from ..networks.ragged import owners
 
 
-class Mind:
-    """A policy at one table of games: how it reads them, and what it remembers of them."""
+class Actor:
+    """Plays a policy in a batch of games: it encodes them, stacks their frames and runs the network."""
 
-    def __init__(self, policy: Policy, game: Game, history: History | None = None) -> None:
+    def __init__(self, policy: Policy, game: Game, history: FrameStack | None = None) -> None:
         self.policy, self.game = policy, game
         self.encode = Encoder(game, policy.config)
-        self.history = history or History(policy.config.stack)
+        self.history = history or FrameStack(policy.config.stack)
 
-    def look(self, states: Array, which: Array) -> tuple[Inputs, Evaluation]:
+    def forward(self, states: Array, which: Array) -> tuple[Inputs, NetworkOutput]:
         inputs = self.history.remember(self.encode(states, which), self.game, states, which)
         return inputs, self.policy.evaluate(inputs)
 
-    def without_peeking(
-        self, inputs: Inputs, judged: Evaluation, states: Array, which: Array, rngs: Array
-    ) -> Evaluation:
-        """What `look` judged, under a new deal if there is a critic: it sees everything, which no player may."""
+    def determinized(
+        self, inputs: Inputs, output: NetworkOutput, states: Array, which: Array, rngs: Array
+    ) -> NetworkOutput:
+        """`forward`'s output, determinized if there is a central critic: that sees everything, which no player may."""
         if self.policy.critic is None:
-            return judged
+            return output
         dealt = states[which]
-        self.game.kernel(determinization.resample)(self.game.boards, dealt, which, rngs)
+        self.game.kernel(kernels.determinize)(self.game.boards, dealt, which, rngs)
         return self.policy.evaluate(dataclasses.replace(inputs, state=self.encode(dealt, np.arange(len(which))).state))
 
     def decide(
         self, states: Array, which: Array, rngs: Array, search: Gumbel | None, temperature: float = 1.0
-    ) -> tuple[Inputs, Evaluation, Array]:
-        """What it saw, what it made of that, and its choice among each position's moves."""
-        inputs, judged = self.look(states, which)
+    ) -> tuple[Inputs, NetworkOutput, Array]:
+        """The network's inputs, its output or the search's, and the choice among each position's moves."""
+        inputs, output = self.forward(states, which)
         if search is None:
-            return inputs, judged, sample(judged, which, rngs, temperature)
-        judged = self.without_peeking(inputs, judged, states, which, rngs)
+            return inputs, output, sample(output, which, rngs, temperature)
+        output = self.determinized(inputs, output, states, which, rngs)
 
-        def evaluate(leaves: Array, rows: Array) -> Evaluation:
+        def evaluate(leaves: Array, rows: Array) -> NetworkOutput:
             return self.policy.evaluate(self.history.recall(self.encode(leaves, rows), which[rows], inputs.seats[rows]))
 
-        choices, judged = search.search(self.game, states, which, rngs, judged, evaluate)
-        return inputs, judged, choices
+        choices, output = search.search(self.game, states, which, rngs, output, evaluate)
+        return inputs, output, choices
 
 
 class NetworkAgent(Agent):
@@ -77,10 +78,15 @@ class NetworkAgent(Agent):
         self.policy, self.game_name, self.trained_for = policy, game_name, trained_for
         self.search, self.temperature = search, temperature
         self.remembers = policy.config.stack > 1
-        self._minds: dict[Game, Mind] = {}
+        self._actors: dict[Game, Actor] = {}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if "_minds" in saved:  # Pickled by release 0.1.
+            self._actors = vars(self).pop("_minds")
 
     def check(self, game: Game) -> None:
-        if game in self._minds:
+        if game in self._actors:
             return
         if game.name != self.game_name:
             raise InvalidInputError(f"{self.name} was trained for {self.game_name}, so it cannot play {game.name}")
@@ -91,36 +97,36 @@ class NetworkAgent(Agent):
                 f"{self.name} was trained for another variant of {game.name}: {differences(nearest, given)}"
             )
 
-    def mind(self, game: Game) -> Mind:
-        if game not in self._minds:
+    def actor(self, game: Game) -> Actor:
+        if game not in self._actors:
             self.check(game)
-            self._minds = dict(list(self._minds.items())[-7:]) | {game: Mind(self.policy, game)}
-        return self._minds[game]
+            self._actors = dict(list(self._actors.items())[-7:]) | {game: Actor(self.policy, game)}
+        return self._actors[game]
 
     def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
-        _, judged, choices = self.mind(game).decide(states, which, rngs, self.search, self.temperature)
-        moves: Array = judged.actions[judged.starts[:-1] + choices]
+        _, output, choices = self.actor(game).decide(states, which, rngs, self.search, self.temperature)
+        moves: Array = output.actions[output.starts[:-1] + choices]
         return moves
 
     def probabilities(self, game: Game, states: Array, which: Array) -> Array | None:
         if self.search is not None:
             return None
-        judged = self.mind(game).look(states, which)[1]
-        rows = owners(np.diff(judged.starts))
-        below_best = judged.log_policy - np.maximum.reduceat(judged.log_policy, judged.starts[:-1])[rows]
+        output = self.actor(game).forward(states, which)[1]
+        rows = owners(np.diff(output.starts))
+        below_best = output.log_policy - np.maximum.reduceat(output.log_policy, output.starts[:-1])[rows]
         weights = np.zeros((len(which), game.num_actions))
         if self.temperature:
-            weights[rows, judged.actions] = np.exp(below_best / self.temperature)
+            weights[rows, output.actions] = np.exp(below_best / self.temperature)
         else:  # Of equally likely moves, `sample` takes the first.
             tops = np.flatnonzero(below_best == 0)
-            weights[np.arange(len(which)), judged.actions[tops[np.searchsorted(tops, judged.starts[:-1])]]] = 1
+            weights[np.arange(len(which)), output.actions[tops[np.searchsorted(tops, output.starts[:-1])]]] = 1
         probabilities: Array = weights / weights.sum(axis=1, keepdims=True)
         return probabilities
 
     def values(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
         """The network's own, without search."""
-        mind = self.mind(game)
-        return mind.without_peeking(*mind.look(states, which), states, which, rngs).values
+        actor = self.actor(game)
+        return actor.determinized(*actor.forward(states, which), states, which, rngs).values
 
 
 def differences(known: dict[str, Any], given: dict[str, Any]) -> str:

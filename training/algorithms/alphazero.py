@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from ..config import Config
-from ..networks.pointer import tensor
+from ..networks.layers import tensor
 from ..networks.policy import Policy
 from ..rollout.experience import Experience
 

@@ -14,7 +14,7 @@ from petri.core.game import MAX_BATCH_BYTES, Game
 from petri.errors import InvalidInputError, PetriError
 
 from .. import checkpoint
-from ..checkpoint import Card, checked, load_weights, section, weights
+from ..checkpoint import Metadata, checked, load_weights, section, weights
 from ..config import Config
 from ..networks.encoder import Encoder
 from ..networks.inputs import Inputs
@@ -70,11 +70,13 @@ class Learner(ABC):
 
     def start_from(self, path: Path, *, trust: bool) -> None:
         """Begin with a checkpoint's weights."""
-        card, policy = checkpoint.read_policy(path, trust=trust)
+        metadata, policy = checkpoint.read_policy(path, trust=trust)
         try:
             self.policy.load_state_dict(policy.state_dict())
         except RuntimeError:
-            raise InvalidInputError(f"start_from: {path} has another network ({card.game}, {card.network})") from None
+            raise InvalidInputError(
+                f"start_from: {path} has another network ({metadata.game}, {metadata.network})"
+            ) from None
 
     def iterate(self) -> dict[str, float]:
         """One rollout and the updates on it. After DivergedError, the weights are not to be saved."""
@@ -95,12 +97,12 @@ class Learner(ABC):
 
     def _check_play(self, inputs: Inputs) -> None:
         """No loss follows a rollout's last update, and weights that overflow must not replace a checkpoint's."""
-        judged = self.policy.evaluate(inputs)
-        self._check_finite(*(float(np.abs(numbers).max()) for numbers in (judged.log_policy, judged.values)))
+        output = self.policy.evaluate(inputs)
+        self._check_finite(*(float(np.abs(numbers).max()) for numbers in (output.log_policy, output.values)))
 
-    def card(self) -> Card:
+    def metadata(self) -> Metadata:
         config, setups = self.config, [game.parameters() for game in self.games]
-        return Card(
+        return Metadata(
             game=config.game,
             setups=setups,
             network=config.network,
@@ -119,7 +121,7 @@ class Learner(ABC):
         generators = [generator.bit_generator.state for generator in self._generators()]
         return {"snapshots": self.league.snapshots, "generators": generators}, arrays | self._save_games()
 
-    def load(self, steps: int, notes: checkpoint.Notes, arrays: dict[str, Array]) -> None:
+    def load(self, steps: int, notes: checkpoint.TrainerState, arrays: dict[str, Array]) -> None:
         """Raises ValueError, KeyError or RuntimeError if these are not what `save` gave."""
         self.steps, self.league.snapshots = steps, notes.snapshots
         self.league.scores[:] = checked(arrays, "league", np.float64, self.league.scores.shape, 0, 1)

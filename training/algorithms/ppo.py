@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..config import Config
-from ..networks.pointer import tensor
+from ..networks.layers import tensor
 from ..networks.policy import Policy
 from ..rollout.experience import Experience
 

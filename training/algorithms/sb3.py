@@ -15,7 +15,7 @@ from petri.compiled.jit import bind
 from petri.compiled.record import Array
 from petri.compiled.rng import spawn
 from petri.core.game import Game
-from petri.core.margin import blend_games
+from petri.core.rewards import shaped_returns
 from petri.solo import Outcome
 
 from ..checkpoint import section
@@ -75,7 +75,7 @@ class _LeagueVecEnv(PetriVecEnv):
         _, terminated, truncated = solo.step(actions)
         ended, (rewards, scores) = terminated | truncated, solo.game.results(solo.states)
         worth = np.zeros(rewards.shape, np.float32)
-        bind(blend_games)(rewards.astype(np.float32), scores, terminated, self._config.value.margin, worth)
+        bind(shaped_returns)(rewards.astype(np.float32), scores, terminated, self._config.value.margin, worth)
         games = np.flatnonzero(ended)
         seating.league.record(seating.opponents[games], rewards[games, solo.seats[games]])
         seating.draw(games)

@@ -1,36 +1,14 @@
-"""The networks. Each takes `Inputs`, and gives a logit for every legal move and a value for every position."""
-
-import math
+"""The network that reads the features, and gives a logit for every legal move and a value for every position."""
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from torch import Tensor, nn
 
-from petri.compiled.record import Array
 from petri.core.features import NO_PIECE, Features
-from petri.errors import InvalidInputError, require
 
 from .inputs import Inputs
+from .layers import linear, perceptron, tensor
 from .ragged import Relation, log_softmax, owners
-
-
-def linear(inputs: int, outputs: int, gain: float = 1.0, *, bias: bool = True) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs, bias)
-    nn.init.normal_(layer.weight, std=gain / math.sqrt(max(1, inputs)))
-    if bias:
-        nn.init.zeros_(layer.bias)
-    return layer
-
-
-def perceptron(inputs: int, width: int, depth: int) -> nn.Sequential:
-    sizes = [inputs] + [width] * (depth - 1)
-    return nn.Sequential(*(layer for size in sizes for layer in (linear(size, width, math.sqrt(2)), nn.ReLU(True))))
-
-
-def tensor(array: Array, module: nn.Module) -> Tensor:
-    """On a module's device. On a CPU this copies nothing."""
-    return torch.as_tensor(array, device=next(module.parameters()).device)
 
 
 class _Round(nn.Module):
@@ -102,57 +80,3 @@ class Pointer(nn.Module):
                 heard += to_pieces(step.context(whole))
                 pieces = pieces + heard.relu_()
         return whole, pieces
-
-
-class Mlp(nn.Module):
-    """A plain network on the flattened observation. It is also the model for a network of your own."""
-
-    def __init__(self, observation_space: spaces.Box, num_actions: int, width: int = 64, depth: int = 2) -> None:
-        super().__init__()
-        scale = 1 / np.maximum(1, np.maximum(observation_space.high, -observation_space.low)).astype(np.float32)
-        self.scale: Tensor
-        self.register_buffer("scale", torch.as_tensor(scale.ravel()), persistent=False)
-        self.trunk = perceptron(scale.size, width, depth)
-        self.logits = linear(width, num_actions, 0.01)
-        self.value = linear(width, 1, 0.1)
-
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        """From float observations (N, ...), logits (N, actions) and values (N,)."""
-        hidden = self.trunk(observation.flatten(1) * self.scale)
-        return self.logits(hidden), self.value(hidden).squeeze(1)
-
-
-class Extracted(nn.Module):
-    """A Stable-Baselines3 feature extractor under two linear heads, as MaskablePPO has with `net_arch=[]`."""
-
-    def __init__(self, observation_space: spaces.Box, num_actions: int, width: int, depth: int) -> None:
-        require("The network extractor", "train", "stable_baselines3")
-        from petri.adapters.extractors import extractor_for  # Slow to import, and no other network needs it.
-
-        super().__init__()
-        self.extractor = extractor_for(observation_space)(observation_space, width, depth)
-        self.logits = linear(width, num_actions, 0.01)
-        self.value = linear(width, 1, 0.1)
-
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.extractor(observation)
-        return self.logits(features), self.value(features).squeeze(1)
-
-
-class Dense(nn.Module):
-    """Lets a network like `Mlp` take `Inputs`: it keeps the logits of the legal actions."""
-
-    def __init__(self, network: nn.Module, num_actions: int) -> None:
-        super().__init__()
-        self.network, self.num_actions = network, num_actions
-
-    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        count = len(inputs)
-        logits, values = self.network(tensor(inputs.summary, self).float())
-        if logits.shape != (count, self.num_actions) or values.numel() != count:
-            raise InvalidInputError(
-                f"for {count} observations a network must return logits of shape ({count}, {self.num_actions}) and "
-                f"values of shape ({count},), not {tuple(logits.shape)} and {tuple(values.shape)}"
-            )
-        legal = owners(inputs.move_counts) * self.num_actions + inputs.actions
-        return logits.reshape(-1).index_select(0, tensor(legal, self)), values.reshape(count)

@@ -14,12 +14,14 @@ from petri.compiled.jit import bind, jit
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.errors import InvalidInputError
-from petri.search.gumbel import Evaluation
+from petri.search.gumbel import NetworkOutput
 
 from ..config import Network
 from .encoder import Encoder
 from .inputs import Inputs
-from .pointer import Dense, Extracted, Mlp, Pointer, tensor
+from .layers import tensor
+from .mlp import Dense, Extracted, Mlp
+from .pointer import Pointer
 from .ragged import log_softmax, owners
 
 
@@ -64,9 +66,9 @@ class Policy(nn.Module):
         return torch.cat(logits)[unsort_moves], torch.cat(values)[unsort_rows]
 
     @torch.no_grad()
-    def evaluate(self, inputs: Inputs) -> Evaluation:
+    def evaluate(self, inputs: Inputs) -> NetworkOutput:
         log_policy, values = self(inputs)
-        return Evaluation(inputs.move_starts, inputs.actions, log_policy.cpu().numpy(), values.cpu().numpy())
+        return NetworkOutput(inputs.move_starts, inputs.actions, log_policy.cpu().numpy(), values.cpu().numpy())
 
 
 def count_weights(config: Network, game: Game) -> int:
@@ -85,10 +87,10 @@ def layout(config: Network, game: Game) -> Hashable:
     return game.players, encoder.frame_shape, encoder.action_layout, encoder.features.piece, full_shape, bounds
 
 
-def sample(evaluation: Evaluation, which: Array, rngs: Array, temperature: float = 1.0) -> Array:
+def sample(output: NetworkOutput, which: Array, rngs: Array, temperature: float = 1.0) -> Array:
     """Draw each position's choice among its moves, from `rngs[which]`. Temperature 0 takes the likeliest."""
     choices = np.empty(len(which), np.int64)
-    bind(_sample)(evaluation.starts, evaluation.log_policy, which, rngs, float(temperature), choices)
+    bind(_sample)(output.starts, output.log_policy, which, rngs, float(temperature), choices)
     return choices
 
 

@@ -7,7 +7,7 @@ from petri.core.checks import checked_moves
 from petri.core.game import Game
 from petri.core.rules import RUNNING
 
-from ..agents.network import Mind
+from ..agents.network import Actor
 from ..checkpoint import checked
 from ..networks.policy import Policy
 from .league import SELF, League
@@ -16,8 +16,8 @@ from .league import SELF, League
 class Seating:
     def __init__(self, game: Game, count: int, seed: int, policy: Policy, league: League) -> None:
         self.game, self.league = game, league
-        self.learner = Mind(policy, game)
-        self._past = [Mind(past, game, self.learner.history) for past in league.past]
+        self.learner = Actor(policy, game)
+        self._past = [Actor(past, game, self.learner.history) for past in league.past]
         self.generator = np.random.default_rng(seed)
         self.opponents = np.empty(count, np.int64)
         """In each game, who holds the other seats, as the league numbers them."""
@@ -32,9 +32,9 @@ class Seating:
         if 0 <= opponent < len(fixed):
             agent = fixed[opponent]
             return checked_moves(self.game, states, which, agent.choose(self.game, states, which, rngs), agent.name)
-        mind = self.learner if opponent == SELF else self._past[opponent - len(fixed)]
-        _, judged, choices = mind.decide(states, which, rngs, None)
-        moves: Array = judged.actions[judged.starts[:-1] + choices]
+        actor = self.learner if opponent == SELF else self._past[opponent - len(fixed)]
+        _, output, choices = actor.decide(states, which, rngs, None)
+        moves: Array = output.actions[output.starts[:-1] + choices]
         return moves
 
     def note(self, states: Array, which: Array, actions: Array) -> None:

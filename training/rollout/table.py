@@ -10,7 +10,7 @@ from petri.compiled.record import Array
 from petri.compiled.rng import generators
 from petri.core.features import NO_PIECE
 from petri.core.game import Game
-from petri.core.margin import blend_games
+from petri.core.rewards import shaped_returns
 from petri.search.gumbel import Gumbel
 
 from ..checkpoint import checked, section
@@ -25,7 +25,7 @@ from .seating import Seating
 class Table:
     def __init__(self, config: Config, game: Game, count: int, seed: int, policy: Policy, league: League) -> None:
         self.config, self.game, self.league = config, game, league
-        smallest = min(game.views, key=lambda name: game.views[name].nbytes)  # Minds do their own observing.
+        smallest = min(game.views, key=lambda name: game.views[name].nbytes)  # Actors do their own observing.
         self.batch = Batch(game, count, seed, copy=False, observation=smallest)
         self.batch.reset()
         self.seating = Seating(game, count, seed, policy, league)
@@ -56,8 +56,8 @@ class Table:
             for mover in np.unique(movers).tolist():
                 which = np.flatnonzero(movers == mover)
                 if mover == SELF:
-                    inputs, judged, choices = self.learner.decide(states, which, self.rngs, search)
-                    parts.append(Experience(inputs, judged.log_policy, choices, judged.values, judged.values))
+                    inputs, output, choices = self.learner.decide(states, which, self.rngs, search)
+                    parts.append(Experience(inputs, output.log_policy, choices, output.values, output.values))
                     games.append(which)
                     chains.add(which, inputs.seats)
                     actions[which] = inputs.actions[parts[-1].chosen]
@@ -80,7 +80,7 @@ class Table:
         step = self.batch.step(actions)
         ended, worth = step.terminated | step.truncated, np.zeros_like(step.rewards)
         if ended.any():
-            bind(blend_games)(step.rewards, step.scores, step.terminated, self.config.value.margin, worth)
+            bind(shaped_returns)(step.rewards, step.scores, step.terminated, self.config.value.margin, worth)
             games = np.flatnonzero(ended)
             self.league.record(self.opponents[games], step.rewards[games, self.seats[games]])
             self._seat(games)

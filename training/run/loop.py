@@ -85,15 +85,15 @@ def _restored(config: Config, folder: RunFolder, trust: bool) -> "_Run":
     """The checkpoint must hold the config's network, so its size bounds that before any of it is allocated."""
     if not folder.last.is_file():
         raise InvalidInputError(f"{folder.last}: not a plain file")
-    card, arrays = checkpoint.read(folder.last)
+    metadata, arrays = checkpoint.read(folder.last)
     setups = [game.parameters() for game in config.games()]
-    if (card.game, card.setups, card.network) != (config.game, setups, config.network):
+    if (metadata.game, metadata.setups, metadata.network) != (config.game, setups, config.network):
         raise InvalidInputError(f"{folder.last} is of another game or network than {folder.config}")
-    notes = validate(checkpoint.Notes, card.training, str(folder.last))
-    checkpoint.policy_of(card, arrays, folder.last, trust=trust)
+    notes = validate(checkpoint.TrainerState, metadata.training, str(folder.last))
+    checkpoint.policy_of(metadata, arrays, folder.last, trust=trust)
     run = _Run(config, trust)
     with checkpoint.reading(folder.last):
-        run.trainer.load(card.steps, notes, arrays)
+        run.trainer.load(metadata.steps, notes, arrays)
     run.seconds, run.top_score, run.best_scores = notes.seconds, notes.top_score, notes.scores
     return run
 
@@ -156,26 +156,26 @@ class _Run:
 
     def _evaluate(self, folder: RunFolder) -> dict[str, float]:
         """Later weights become the best unless they fall short of the top score by more than its standard error."""
-        card, games = self.trainer.card(), self.config.evaluation.games
+        metadata, games = self.trainer.metadata(), self.config.evaluation.games
         scores = {}
         for number, (name, (game, opponents)) in enumerate(self.tests.items(), 1):
-            learner = NetworkAgent("learner", self.trainer.policy, card.game, card.setups)
-            match = play_match(game, [learner, *opponents], games, _EVALUATION_SEED + card.steps)
-            record_match(game, match, folder.replays(card.steps, number, match.names[1]), limit=_REPLAYS)
+            learner = NetworkAgent("learner", self.trainer.policy, metadata.game, metadata.setups)
+            match = play_match(game, [learner, *opponents], games, _EVALUATION_SEED + metadata.steps)
+            record_match(game, match, folder.replays(metadata.steps, number, match.names[1]), limit=_REPLAYS)
             scores[name] = match.score()
         mean = sum(scores.values()) / len(scores)
         if mean >= self.top_score - math.sqrt(sum((s * (1 - s) + 0.01) / games for s in scores.values())) / len(scores):
-            checkpoint.write(folder.best, card, checkpoint.weights(self.trainer.policy, "policy"))
+            checkpoint.write(folder.best, metadata, checkpoint.weights(self.trainer.policy, "policy"))
             self.top_score, self.best_scores = max(self.top_score, mean), scores
         return scores
 
     def _save(self, folder: RunFolder) -> None:
         notes, arrays = self.trainer.save()
         notes |= {"seconds": self.seconds, "top_score": self.top_score, "scores": self.best_scores}
-        card = self.trainer.card()
-        if card.steps and not self.best_scores:  # Before the first evaluation, the latest is the best there is.
-            checkpoint.write(folder.best, card, checkpoint.weights(self.trainer.policy, "policy"))
-        checkpoint.write(folder.last, card.model_copy(update={"training": notes}), arrays)
+        metadata = self.trainer.metadata()
+        if metadata.steps and not self.best_scores:  # Before the first evaluation, the latest is the best there is.
+            checkpoint.write(folder.best, metadata, checkpoint.weights(self.trainer.policy, "policy"))
+        checkpoint.write(folder.last, metadata.model_copy(update={"training": notes}), arrays)
 
 
 @contextlib.contextmanager

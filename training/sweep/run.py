@@ -9,7 +9,7 @@ from petri.errors import InvalidInputError
 from petri.files.storage import claim_folder
 from petri.jobs.pool import Failure, Job, Workers, run_jobs
 from petri.jobs.progress import progress_bar
-from petri.jobs.ray import agent_path, checkpoint_file, hire
+from petri.jobs.ray import agent_path, checkpoint_file, start_workers
 
 from ..config import Config, load_config
 from ..plugin import require_training
@@ -33,11 +33,11 @@ def run_sweep(
     `workers` is how many cores to use, all by default, and `ray` the address of a Ray cluster to train on.
     """
     folder = Path(out)
-    with hire(workers, ray) as hired:
+    with start_workers(workers, ray) as pool:
         jobs = _checked_jobs(plan.runs(), folder, trust, away=ray is not None)
         with claim_folder(folder, new=True):
             write_plan(folder, plan)
-            return _train(plan, folder, jobs, hired, quiet)
+            return _train(plan, folder, jobs, pool, quiet)
 
 
 def resume_sweep(
@@ -48,9 +48,9 @@ def resume_sweep(
     plan = read_plan(folder)
     for cell in plan.cells:
         Run(cell, 0).config().check_trust(folder, trust)
-    with hire(workers, ray) as hired, claim_folder(folder, new=False):
+    with start_workers(workers, ray) as pool, claim_folder(folder, new=False):
         lacking = [run for run in plan.runs() if read_finished(folder, run) is None]
-        return _train(plan, folder, _checked_jobs(lacking, folder, trust, away=ray is not None), hired, quiet)
+        return _train(plan, folder, _checked_jobs(lacking, folder, trust, away=ray is not None), pool, quiet)
 
 
 def _checked_jobs(runs: list[Run], folder: Path, trust: bool, *, away: bool) -> list[Job]:

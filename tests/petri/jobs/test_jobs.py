@@ -11,7 +11,7 @@ import pytest
 import petri
 from petri import errors
 from petri.jobs.pool import ATTEMPTS, Failure, Job, run_jobs
-from petri.jobs.ray import hire
+from petri.jobs.ray import start_workers
 from tests.clusters import free_port, local_ray, never_survive, read, refuse, survive
 
 
@@ -30,7 +30,7 @@ def address(request):
 
 def outcomes(jobs, address, cores=2):
     said = []
-    with hire(cores, address) as workers:
+    with start_workers(cores, address) as workers:
         found = dict(run_jobs(jobs, workers, said.append))
     return [found[index] for index in range(len(jobs))], said
 
@@ -56,7 +56,7 @@ def test_a_killed_worker_costs_only_its_own_job_a_bounded_number_of_tries(addres
 
 def test_jobs_share_the_cores_and_leaving_early_ends_them(address):
     jobs = [Job("wide", os.getpid, cores=2), Job("endless", partial(time.sleep, 1e6)), Job("quick", os.getpid)]
-    with hire(2, address) as workers, contextlib.closing(run_jobs(jobs, workers, print)) as ended:
+    with start_workers(2, address) as workers, contextlib.closing(run_jobs(jobs, workers, print)) as ended:
         assert [next(ended)[0], next(ended)[0]] == [0, 2]
     assert not multiprocessing.active_children()
 
@@ -88,7 +88,7 @@ def test_a_worker_that_lacks_a_module_says_so(cluster, tmp_path, monkeypatch):
 
 @pytest.mark.heavy
 def test_a_job_that_fits_no_node_draws_a_warning(cluster, capsys):
-    with hire(None, cluster[0]) as workers:
+    with start_workers(None, cluster[0]) as workers:
         workers.start(Job("big", os.getpid, gpus=1))
         workers.close()
     assert "big needs a node with 1 CPU and 1 GPU" in capsys.readouterr().err
@@ -106,11 +106,14 @@ def test_a_job_that_fits_no_node_draws_a_warning(cluster, capsys):
 )
 def test_a_bad_address_is_refused_at_once(text, cause, monkeypatch):
     monkeypatch.setattr(errors, "find_spec", lambda module: True)
-    with pytest.raises(petri.PetriError, match=cause), hire(None, text.format(free_port())):
+    with pytest.raises(petri.PetriError, match=cause), start_workers(None, text.format(free_port())):
         pass
 
 
 def test_a_missing_ray_is_named(monkeypatch):
     monkeypatch.setattr(errors, "find_spec", lambda module: module != "ray")
-    with pytest.raises(petri.PetriError, match=r'pip install "\.\[ray\]"'), hire(None, f"127.0.0.1:{free_port()}"):
+    with (
+        pytest.raises(petri.PetriError, match=r'pip install "\.\[ray\]"'),
+        start_workers(None, f"127.0.0.1:{free_port()}"),
+    ):
         pass

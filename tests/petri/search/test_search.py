@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 import petri
 from petri.compiled.rng import generators
-from petri.core.margin import blend
 from petri.core.registry import game_names, make_game
+from petri.core.rewards import shaped_return
 from petri.core.rules import RUNNING
 from petri.evaluation.match import play_match
-from petri.search.gumbel import Evaluation, Gumbel, _schedules
+from petri.search.gumbel import Gumbel, NetworkOutput, _schedules
 from tests.fungal_env.tables import card, table
 from tests.playing import advance, legal, moves, quick, started
 
@@ -24,7 +24,7 @@ def uniform(game, states, rows):
     actions = [game.legal_actions(states, row) for row in rows]
     counts = np.array([len(each) for each in actions])
     log_policy = np.repeat(-np.log(counts), counts).astype(np.float32)
-    return Evaluation(np.cumsum([0, *counts]), np.concatenate(actions), log_policy, np.zeros(len(rows), np.float32))
+    return NetworkOutput(np.cumsum([0, *counts]), np.concatenate(actions), log_policy, np.zeros(len(rows), np.float32))
 
 
 class Searcher(petri.Agent):
@@ -168,7 +168,7 @@ def test_halving_always_asks_for_an_edge_that_exists(simulations, considered, ed
 def blended(scores, weight, terminated=True):
     scores, values = np.array(scores), np.full(len(scores), np.nan)
     rewards = np.sign(scores[:, None] - scores).sum(axis=1) / (len(scores) - 1)
-    blend(rewards, scores, terminated, (weight, 8.0), values)
+    shaped_return(rewards, scores, terminated, (weight, 8.0), values)
     return values
 
 

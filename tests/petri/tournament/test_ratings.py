@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from petri.tournament.config import Tournament
-from petri.tournament.playing import Result
+from petri.tournament.playing import PairingResult
 from petri.tournament.plot import plot_png
 from petri.tournament.ratings import cycles, fit_elo, rate, total_points
 from petri.tournament.report import cross_table_csv, summarise
@@ -17,7 +17,7 @@ from petri.tournament.report import cross_table_csv, summarise
 def result(pairing, rewards):
     """From the first agent's rewards, two games to a seed."""
     first = np.reshape(rewards, (-1, 2)).astype(float)
-    return Result(pairing, np.stack([first, -first], axis=-1), first.size)
+    return PairingResult(pairing, np.stack([first, -first], axis=-1), first.size)
 
 
 def record(pairing, wins, losses):
@@ -63,7 +63,7 @@ def test_the_games_of_a_seed_are_resampled_together():
 
 def test_a_game_of_three_counts_as_its_pairs():
     rewards = np.array([[[1, 0, -1], [-0.5, 1, -0.5]]])
-    assert total_points([Result((0, 1, 3), rewards, 2)], 4).tolist() == [
+    assert total_points([PairingResult((0, 1, 3), rewards, 2)], 4).tolist() == [
         [0, 1, 0, 1.5],
         [1, 0, 0, 2],
         [0, 0, 0, 0],

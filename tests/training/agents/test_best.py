@@ -13,10 +13,10 @@ SHIPPED = [(game, variant) for game in ("fungal", "penicillin") for variant in (
 @pytest.mark.parametrize(("game", "variant"), SHIPPED)
 def test_best_ships_small_and_with_the_config_that_made_it(game, variant):
     path = FOLDER / f"{game}-{variant}.safetensors"
-    card, config = checkpoint.read(path)[0], load_config(path.with_suffix(".yaml"))
+    metadata, config = checkpoint.read(path)[0], load_config(path.with_suffix(".yaml"))
     assert path.stat().st_size < 5 * 2**20
-    assert card.setups == [setup.parameters() for setup in config.games()]
-    assert (card.network, card.value, card.search) == (config.network, config.value, config.search)
+    assert metadata.setups == [setup.parameters() for setup in config.games()]
+    assert (metadata.network, metadata.value, metadata.search) == (config.network, config.value, config.search)
 
 
 @pytest.mark.parametrize(("game", "variant"), SHIPPED)

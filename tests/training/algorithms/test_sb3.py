@@ -112,13 +112,13 @@ def test_masks_stay_right_in_subprocesses_from_one_game_to_the_next():
 def test_its_checkpoint_plays_as_maskable_ppo_does(changes, tmp_path):
     learning = trainer(**changes, lr=0.02)
     learning.iterate()
-    checkpoint.write(tmp_path / "agent", learning.card(), checkpoint.weights(learning.policy, "policy"))
+    checkpoint.write(tmp_path / "agent", learning.metadata(), checkpoint.weights(learning.policy, "policy"))
     seen, envs, theirs = torch.as_tensor(learning.envs.reset()), learning.envs, learning.model.policy
     agent, games = petri.load_agent(tmp_path / "agent"), (learning.games[0], envs.states, np.arange(envs.num_envs))
     with torch.no_grad():
         expected = theirs.get_distribution(seen, envs.action_masks()).distribution.probs
         assert agent.probabilities(*games) == pytest.approx(expected.numpy(), abs=1e-5)
-        values = agent.mind(games[0]).look(*games[1:])[1].values
+        values = agent.actor(games[0]).forward(*games[1:])[1].values
         assert values == pytest.approx(theirs.predict_values(seen).numpy().ravel(), abs=1e-5)
 
 

@@ -60,7 +60,7 @@ def test_a_network_ignores_the_hidden_cards(search, central_critic):
     for seed, envs in enumerate(redealt(30)):
         agents = [NetworkAgent("net", policy, "fungal", [game.parameters()], search=search, seed=seed) for _ in envs]
         assert agents[0].act(envs[0]) == agents[1].act(envs[1])
-        true, swapped = (agents[0].mind(game).decide(it.states, ONLY, generators(seed, 1), search)[1] for it in envs)
+        true, swapped = (agents[0].actor(game).decide(it.states, ONLY, generators(seed, 1), search)[1] for it in envs)
         assert np.array_equal(true.log_policy, swapped.log_policy)
 
 

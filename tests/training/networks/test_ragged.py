@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import petri
 from petri.core.registry import game_names
 from petri_training.config import Network
-from petri_training.networks.encoder import Encoder, History
+from petri_training.networks.encoder import Encoder, FrameStack
 from petri_training.networks.policy import Policy
 from petri_training.networks.ragged import Relation, log_softmax, owners
 from petri_training.rollout.experience import Experience
@@ -89,7 +89,7 @@ def test_a_position_is_judged_alike_alone_and_among_others(name, options):
 
 @pytest.mark.parametrize("network", ["pointer", "mlp"])
 def test_each_seat_stacks_its_own_frames_of_the_present_game(network):
-    batch, every, history = petri.make_batch("fungal", 4, seed=0, variant="tiny"), np.arange(4), History(3)
+    batch, every, history = petri.make_batch("fungal", 4, seed=0, variant="tiny"), np.arange(4), FrameStack(3)
     encode, step, seen = Encoder(batch.game, Network(name=network)), batch.reset(), {}
     for _ in range(16):
         frame = encode(batch.states, every)

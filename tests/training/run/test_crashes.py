@@ -158,10 +158,10 @@ def test_twenty_kills_lose_nothing_but_the_work_since_the_last_checkpoint(algori
     monkeypatch.setattr(run, "_SAVE_EVERY_SECONDS", float("inf"))
     saves, write = {}, checkpoint.write
 
-    def keep(path, card, arrays):
-        if card.training:
-            saves[card.steps] = {name: array.tobytes() for name, array in arrays.items()}
-        write(path, card, arrays)
+    def keep(path, metadata, arrays):
+        if metadata.training:
+            saves[metadata.steps] = {name: array.tobytes() for name, array in arrays.items()}
+        write(path, metadata, arrays)
 
     with monkeypatch.context() as patch:
         patch.setattr(checkpoint, "write", keep)
@@ -180,12 +180,12 @@ def test_twenty_kills_lose_nothing_but_the_work_since_the_last_checkpoint(algori
         if not last(broken).exists():
             assert reached[-1] == 0
             continue
-        card, arrays = checkpoint.read(last(broken))
-        assert {name: array.tobytes() for name, array in arrays.items()} == saves[card.steps]
+        metadata, arrays = checkpoint.read(last(broken))
+        assert {name: array.tobytes() for name, array in arrays.items()} == saves[metadata.steps]
         played = max((int(row["steps"]) for row in metrics(broken)), default=0)
-        assert card.steps >= max([reached[-1], *(steps for steps in saves if steps < played)])
-        reached.append(card.steps)
-        if card.steps:
+        assert metadata.steps >= max([reached[-1], *(steps for steps in saves if steps < played)])
+        reached.append(metadata.steps)
+        if metadata.steps:
             petri.load_agent(broken)
 
     assert cut_short >= 5

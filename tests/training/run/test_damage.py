@@ -101,14 +101,14 @@ def use(folder, original):
 
 def opened(path):
     with safe_open(path, "numpy") as file:
-        card = json.loads(file.metadata()["petri"])
-    del card["crc32"]  # It is no defence against a file that was made to mislead.
-    return card, checkpoint.read(path)[1]
+        metadata = json.loads(file.metadata()["petri"])
+    del metadata["crc32"]  # It is no defence against a file that was made to mislead.
+    return metadata, checkpoint.read(path)[1]
 
 
-def rewrite(path, card, arrays):
+def rewrite(path, metadata, arrays):
     save_file(
-        {name: np.require(it, requirements="C") for name, it in arrays.items()}, path, {"petri": json.dumps(card)}
+        {name: np.require(it, requirements="C") for name, it in arrays.items()}, path, {"petri": json.dumps(metadata)}
     )
 
 
@@ -166,13 +166,13 @@ def spoilt(array, chance):
 @given(chance=st.randoms(use_true_random=True))
 def test_no_array_of_a_checkpoint_can_break_a_run(kind, stopped, chance):
     with copy_of(stopped[kind]) as folder:
-        card, arrays = opened(last(folder))
+        metadata, arrays = opened(last(folder))
         of_games = chance.random() < 0.7
         name = chance.choice(sorted(name for name in arrays if name.startswith(("table", "envs")) == of_games))
         arrays[name] = spoilt(arrays[name], chance)
         if chance.random() < 0.05:
             del arrays[name]
-        rewrite(last(folder), card, arrays)
+        rewrite(last(folder), metadata, arrays)
         use(folder, stopped[kind])
 
 
@@ -180,9 +180,9 @@ def test_no_array_of_a_checkpoint_can_break_a_run(kind, stopped, chance):
 @given(st.sampled_from(sorted(KINDS)), st.randoms(use_true_random=True))
 def test_no_card_can_break_a_run(stopped, kind, chance):
     with copy_of(stopped[kind]) as folder:
-        card, arrays = opened(last(folder))
-        change(card, chance.choice(places(card)), chance.choice([*ODD, ...]))
-        rewrite(last(folder), card, arrays)
+        metadata, arrays = opened(last(folder))
+        change(metadata, chance.choice(places(metadata)), chance.choice([*ODD, ...]))
+        rewrite(last(folder), metadata, arrays)
         use(folder, stopped[kind])
 
 
@@ -212,9 +212,9 @@ def test_no_config_can_break_a_run(stopped, kind, chance):
 def test_an_impossible_number_is_refused_before_it_is_used(name, value, stopped, monkeypatch):
     monkeypatch.setattr(Learner, "iterate", None)
     with copy_of(stopped["ppo"]) as folder:
-        card, arrays = opened(last(folder))
+        metadata, arrays = opened(last(folder))
         arrays[f"table0.{name}"].flat[0] = value
-        rewrite(last(folder), card, arrays)
+        rewrite(last(folder), metadata, arrays)
         with pytest.raises(InvalidInputError, match=f"{name.split('.')[-1]} holds an impossible number"):
             run.resume(folder)
 
@@ -232,9 +232,9 @@ def test_an_impossible_number_is_refused_before_it_is_used(name, value, stopped,
 )
 def test_a_misleading_card_is_refused(place, value, cause, stopped):
     with copy_of(stopped["ppo"]) as folder:
-        card, arrays = opened(last(folder))
-        change(card, place, value)
-        rewrite(last(folder), card, arrays)
+        metadata, arrays = opened(last(folder))
+        change(metadata, place, value)
+        rewrite(last(folder), metadata, arrays)
         assert cause in use(folder, stopped["ppo"])[0]
 
 

@@ -133,7 +133,7 @@ def test_ppo_learns(tmp_path):
     changes = {"variant": "small", "num_envs": 64, "rollout_steps": 16, "minibatch": 128, "network": {"width": 32}}
     changes |= {"steps": 12_000, "lr": 3e-3, "evaluation": {"every": 10**6}, "league": {"past": 0}}
     fresh = Trainer(small(**changes))
-    untrained = NetworkAgent("untrained", fresh.policy, "fungal", fresh.card().setups)
+    untrained = NetworkAgent("untrained", fresh.policy, "fungal", fresh.metadata().setups)
     before, after = (
         play_match(fresh.games[0], [agent, petri.load_agent("careful")], 200).score()
         for agent in (untrained, petri.load_agent(train(tmp_path, **changes)))
@@ -249,9 +249,9 @@ def test_an_agent_refuses_what_it_was_not_trained_for(finished, game, options, c
 def test_an_agent_samples_unless_it_is_greedy(finished):
     env = started("fungal", variant="tiny")
     sampling, greedy = (petri.load_agent(f"{finished}{options}", 0) for options in ("", "+Greedy"))
-    judged = greedy.mind(env.game).look(env.states, torch.zeros(1, dtype=torch.int64).numpy())[1]
+    output = greedy.actor(env.game).forward(env.states, torch.zeros(1, dtype=torch.int64).numpy())[1]
     assert len({sampling.act(env) for _ in range(30)}) > 1
-    assert {greedy.act(env) for _ in range(30)} == {judged.actions[judged.log_policy.argmax()]}
+    assert {greedy.act(env) for _ in range(30)} == {output.actions[output.log_policy.argmax()]}
 
 
 def test_search_makes_an_agent_stronger(finished):
