@@ -7,11 +7,11 @@ from petri.parallel import Parallel
 
 
 def env(**options: Any) -> Env:
-    return Env("fungal", **options)
+    return Env("fungal_v0", **options)
 
 
 def parallel_env(**options: Any) -> Parallel:
-    return Parallel("fungal", **options)
+    return Parallel("fungal_v0", **options)
 
 
 raw_env = env

@@ -7,11 +7,11 @@ from petri.parallel import Parallel
 
 
 def env(**options: Any) -> Env:
-    return Env("penicillin", **options)
+    return Env("penicillin_v0", **options)
 
 
 def parallel_env(**options: Any) -> Parallel:
-    return Parallel("penicillin", **options)
+    return Parallel("penicillin_v0", **options)
 
 
 raw_env = env

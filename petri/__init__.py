@@ -11,8 +11,12 @@ from petri.aec import Env
 from petri.agents.base import Agent
 from petri.agents.loading import load_agent
 from petri.batch import Batch, Step
-from petri.core.registry import game_names
+from petri.core.game import Game
+from petri.core.registry import game_names, make_game, split_name
 from petri.errors import IllegalActionError, InvalidInputError, OutOfOrderError, PetriError
+from petri.evaluation.benchmark import score
+from petri.evaluation.match import play_match
+from petri.evaluation.replay import Replay
 from petri.parallel import Parallel
 
 __version__ = "0.1.0"
@@ -20,14 +24,19 @@ __all__ = [
     "Agent",
     "Batch",
     "Env",
+    "Game",
     "IllegalActionError",
     "InvalidInputError",
     "OutOfOrderError",
     "PetriError",
+    "Replay",
     "Step",
     "load_agent",
     "make",
     "make_batch",
+    "make_game",
+    "play_match",
+    "score",
 ]
 __getattr__ = moved_from(__name__)
 
@@ -43,12 +52,13 @@ def make_batch(game: str, num_envs: int, seed: int | None = None, threads: int =
 
 
 for _name in game_names():
+    _bare, _version = split_name(_name)
     gymnasium.register(
-        f"{_name.capitalize()}-v0",
+        f"{_bare.capitalize()}-v{_version or 0}",
         "petri.single_agent:SingleEnv",
         vector_entry_point="petri.single_agent:SingleVectorEnv",
         kwargs={"game": _name},
     )
     if hasattr(pettingzoo, "register"):  # PettingZoo has had a registry since 1.27.
-        pettingzoo.register("aec", f"petri/{_name}_v0", functools.partial(Env, _name))
-        pettingzoo.register("parallel", f"petri/{_name}_v0", functools.partial(Parallel, _name))
+        pettingzoo.register("aec", f"petri/{_bare}_v{_version or 0}", functools.partial(Env, _name))
+        pettingzoo.register("parallel", f"petri/{_bare}_v{_version or 0}", functools.partial(Parallel, _name))

@@ -112,8 +112,8 @@ class Env(AECEnv[str, Observation, int | None]):
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved)
-        if "states" in saved:  # Numba recognises the shared dtype object faster than an equal one.
-            self.states = saved["states"].view(self.game.state_dtype)
+        if "states" in saved:
+            self.states = self.game.unpickled(self.states)
         self._bind()
 
     def __repr__(self) -> str:

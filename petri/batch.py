@@ -113,7 +113,7 @@ class Batch:
         vars(self).update(saved)
         self._prepare()
         if self._states is not None:
-            self.adopt(self._states)
+            self.adopt(self.game.unpickled(self._states))
 
     def __repr__(self) -> str:
         return f"<batch of {self.num_envs} games of {self.game.name}>"

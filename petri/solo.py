@@ -71,6 +71,11 @@ class Solo:
         self.seats = np.zeros(self.num_envs, np.int64)
         self.rngs = np.zeros((self.num_envs, 1), np.uint64)
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if self._states is not None:
+            self._states = self.game.unpickled(self._states)
+
     @property
     def states(self) -> Array:
         if self._states is None:

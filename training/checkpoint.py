@@ -13,8 +13,10 @@ from pydantic import Field
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from petri.agents.names import checkpoint_file
 from petri.compiled.record import Array
-from petri.core.registry import make_game
+from petri.core.game import Game
+from petri.core.spec import GameSpec, same_game
 from petri.errors import InvalidInputError, PetriError
 from petri.files.schema import Model, Natural, Real, fold_keys, validate
 from petri.files.storage import write_atomically
@@ -32,6 +34,7 @@ class Metadata(Model):
 
     version: Literal[1] = 1
     game: str
+    game_version: Natural = 0
     setups: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=8)]
     """The game's parameters in each setup that it was trained on."""
     network: Network
@@ -39,7 +42,15 @@ class Metadata(Model):
     search: Search = Field(default_factory=Search)
     steps: Annotated[Natural, Field(le=2 * MAX_STEPS)]
     training: dict[str, Any] = {}
-    """`TrainerState`. Only a run's last checkpoint has them."""
+    """`TrainerState`. Only a run's last checkpoint has it."""
+
+    def games(self) -> list[Game]:
+        """One for each setup."""
+        about = self.model_dump(include={"game", "game_version"}, exclude_unset=True)
+        return [validate(GameSpec, about | {"parameters": setup}, "").make_stored_game() for setup in self.setups]
+
+    def knows(self, game: Game) -> bool:
+        return self.game == game.name and any(same_game(game, known) for known in self.games())
 
 
 class TrainerState(Model):
@@ -118,7 +129,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def read(path: Path) -> tuple[Metadata, dict[str, Array]]:
     """Read a checkpoint file, or the best checkpoint of a run folder."""
-    file = path / "checkpoints" / "best.safetensors" if path.is_dir() else path
+    file = checkpoint_file(path)
     if not file.is_file():
         raise InvalidInputError(f"there is no checkpoint at {file}")
     with reading(file), safe_open(file, "numpy") as opened:
@@ -146,7 +157,7 @@ def policy_of(metadata: Metadata, arrays: Mapping[str, Array], path: Path, *, tr
     if any("variant" in fold_keys(setup) for setup in metadata.setups):
         raise InvalidInputError(f"{path} names a variant where it must spell out the game's parameters")
     with reading(path), torch.random.fork_rng([]):
-        game, *others = (make_game(metadata.game, **setup) for setup in metadata.setups)
+        game, *others = metadata.games()
         if any(layout(metadata.network, other) != layout(metadata.network, game) for other in others):
             raise ValueError("its network cannot play all its setups")
         if 4 * count_weights(metadata.network, game) > sum(array.nbytes for array in arrays.values()):

@@ -5,10 +5,6 @@ from typing import Annotated
 
 import typer
 
-from petri.errors import InvalidInputError
-from petri.files.storage import unused_folder
-from petri.files.yaml import parse_settings
-
 from .plugin import require_training
 
 
@@ -21,23 +17,17 @@ def train(
 ) -> None:
     """Train an agent, and write its config, metrics and checkpoints to a run folder."""
     require_training("Training")
-    from .config import load_config
+    from petri.cli.resuming import work_to_do
 
-    if config is None and resume is None:
-        raise InvalidInputError("give a config to train, or --resume DIR; `petri list` shows the ready configs")
-    if resume is not None and config is not None and "=" in config and not Path(config).exists():
-        raise InvalidInputError(f"a resumed run keeps its config; to change {config}, begin anew with start_from")
-    loaded = None if config is None else load_config(config, parse_settings(settings or []))
-    if resume is not None and out is not None and out.resolve() != resume.resolve():
-        raise InvalidInputError("a resumed run stays in its folder, so --out cannot name another")
-    if resume is not None and loaded is not None and loaded.resolved() != load_config(resume / "config.yaml"):
-        raise InvalidInputError(f"{resume} was begun with another config; leave the config out to go on with its own")
+    from .config import load_config
+    from .run.folder import RunFolder
+
+    loaded, folder = work_to_do(
+        "run", config, settings, out, resume, load_config, lambda at: RunFolder(at).read_config()
+    )
     from .run import loop
 
-    if resume is not None:
-        result = loop.resume(resume, trust=trust)
-    elif loaded is not None:
-        result = loop.train(loaded, out or unused_folder(str(config)), trust=trust)
+    result = loop.resume(folder, trust=trust) if loaded is None else loop.train(loaded, folder, trust=trust)
     if not result.finished:
         typer.echo(f"Stopped and saved at step {result.steps:,}. To go on: petri train --resume {result.folder}")
         raise typer.Exit(130)

@@ -1,17 +1,29 @@
 """A training run's config: what the YAML may say, and where it comes from."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from petri.agents.loading import IMPORT_PATH, runs_code
+from petri.agents.names import BEST, FIRST_BEST, IMPORT_PATH, pinned, runs_code
 from petri.compiled.threads import MAX_THREADS
 from petri.core.game import Game
-from petri.core.registry import game_names, make_game
+from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError, choose
 from petri.files.configs import read_config
-from petri.files.schema import AnyCase, Count, Model, Natural, Real, Seed, Version, fault, fold_keys, validate
+from petri.files.schema import (
+    AnyCase,
+    Count,
+    Model,
+    Natural,
+    Real,
+    Seed,
+    Versioned,
+    fault,
+    fold_keys,
+    validate,
+)
 from petri.search.gumbel_tree import MAX_EDGES
 
 MAX_STEPS = 10**15
@@ -92,13 +104,9 @@ class Evaluation(Model):
     opponents: Annotated[Agents, Field(min_length=1)] = ("careful", "heuristic")
 
 
-class Config(Model):
+class Config(GameSpec, Versioned):
     """`docs/training.md` says what each key means."""
 
-    version: Version = 1
-    game: Annotated[str, AfterValidator(lambda name: choose("game", name, game_names()))]
-    variant: str | None = None
-    parameters: dict[str, Any] = {}
     algorithm: Annotated[Literal["ppo", "alphazero", "sb3"], AnyCase] = "ppo"
     steps: Annotated[Count, Field(le=MAX_STEPS)] = 1_000_000
     seed: Seed = 0
@@ -138,10 +146,7 @@ class Config(Model):
             raise fault("minibatch", "minibatch leaves an update with one move, which sb3 cannot normalise; change it")
         if self.num_envs < len(self.league.setups):
             raise fault("num_envs", "num_envs must be at least the number of the league's setups")
-        try:
-            games = self.games()
-        except InvalidInputError as error:
-            raise fault("parameters" if self.parameters else "variant", str(error)) from None
+        games = [self.checked_game(**fold_keys(setup)) for setup in self.league.setups]
         if len({game.players for game in games}) > 1:
             raise fault("league", "the league's setups must have one number of players")
         return self
@@ -167,20 +172,32 @@ class Config(Model):
 
     def games(self) -> list[Game]:
         """The game in each of the league's setups."""
-        base = {"variant": self.variant} | fold_keys(self.parameters)
-        return [make_game(self.game, **base | fold_keys(setup)) for setup in self.league.setups]
+        return [self.make_game(**fold_keys(setup)) for setup in self.league.setups]
 
-    def resolved(self) -> "Config":
-        """With every parameter of the game spelt out, so that it no longer depends on a preset or a layout file."""
-        game = make_game(self.game, **{"variant": self.variant} | fold_keys(self.parameters))
-        preset = next((name for name in game.variants if name == (self.variant or "").lower()), None)
-        base = game.parameters()
+    def resolved(self) -> Self:
+        """With the game's parameters spelt out and `best` pinned, so that it means the same for ever."""
+        config = super().resolved().with_best(BEST)
         # A setup's own variant would now be hidden by the parameters, so it is spelt out too.
-        setups = tuple({k: v for k, v in each.parameters().items() if v != base[k]} for each in self.games())
-        league = self.league.model_copy(update={"setups": setups})
-        return self.model_copy(update={"variant": preset, "parameters": base, "league": league})
+        setups = tuple(
+            {k: v for k, v in game.parameters().items() if v != config.parameters[k]} for game in self.games()
+        )
+        return config.model_copy(update={"league": config.league.model_copy(update={"setups": setups})})
+
+    def with_best(self, best: str, sections: Iterable[str] = ("league", "evaluation")) -> Self:
+        update = {}
+        for key in sections:
+            section = getattr(self, key)
+            update[key] = section.model_copy(
+                update={"opponents": tuple(pinned(name, best) for name in section.opponents)}
+            )
+        return self.model_copy(update=update)
 
 
 def load_config(config: str | Path, overrides: dict[str, Any] | None = None) -> Config:
     """Read a YAML file or a ready config. An override's key may be dotted: `league.past`."""
-    return validate(Config, *read_config(config, overrides or {}, "train"))
+    overrides = overrides or {}
+    loaded = validate(Config, *read_config(config, overrides, "train"))
+    if Path(config).name != "config.yaml" or not (Path(config).parent / "run.json").is_file():
+        return loaded
+    stored = [key for key in ("league", "evaluation") if not {key, f"{key}.opponents"} & overrides.keys()]
+    return loaded.with_best(FIRST_BEST, stored)

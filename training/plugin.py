@@ -15,7 +15,7 @@ def require_training(feature: str) -> None:
 
 
 def load_trained(path: Path | None, *, name: str, options: list[str], seed: int | None, trust: bool) -> Agent:
-    """Load a checkpoint, a run's best or, for None, `best`. `options` are the words after each `+` in the name."""
+    """Load a checkpoint, a run's best or, for None, a shipped agent. `options` are the words after each `+`."""
     simulations, temperature = None if path is None else 0, 1.0
     for option in options:
         count = option.removeprefix("search:")
@@ -40,4 +40,4 @@ def _load(name: str, simulations: int | None, temperature: float, seed: int | No
     metadata, policy = read_policy(path, trust=trust)
     count, settings = metadata.search.simulations if simulations is None else simulations, metadata.search
     search = Gumbel(count, settings.considered, settings.scale, temperature, metadata.value.margin) if count else None
-    return NetworkAgent(name, policy, metadata.game, metadata.setups, search=search, temperature=temperature, seed=seed)
+    return NetworkAgent(name, policy, metadata.games(), search=search, temperature=temperature, seed=seed)

@@ -12,7 +12,7 @@ from petri.compiled.record import Array
 from petri.core.chance import Node, find_chance
 from petri.core.checks import check_count
 from petri.core.game import ONLY_GAME, Game
-from petri.core.registry import game_class, game_names
+from petri.core.registry import full_name, game_class, game_names
 from petri.core.rules import MAX_PLAYERS
 from petri.errors import InvalidInputError, OutOfOrderError, require
 
@@ -69,7 +69,7 @@ class SpielGame(pyspiel.Game):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """OpenSpiel's own pickle of a Python game comes back without its attributes."""
-        return _loaded, (self.kind.name, self.get_parameters())
+        return _loaded, (full_name(self.kind.name, self.kind.version), self.get_parameters())
 
 
 class SpielState(pyspiel.State):
@@ -196,7 +196,7 @@ def _changed(key: str, value: Any, given: dict[str, Any]) -> Any:
 def _game_type(game: Game, defaults: dict[str, Any], *, has_chance: bool) -> Any:
     types, any_number = pyspiel.GameType, "players" in defaults
     return types(
-        short_name=f"petri_{game.name}",
+        short_name=f"petri_{full_name(game.name, game.version)}",
         long_name=f"Petri {game.name}",
         dynamics=types.Dynamics.SEQUENTIAL,
         chance_mode=types.ChanceMode.EXPLICIT_STOCHASTIC if has_chance else types.ChanceMode.DETERMINISTIC,

@@ -2,7 +2,7 @@
 
 import typer
 
-from petri.agents.loading import BUILT_IN
+from petri.agents.names import BUILT_IN
 from petri.cli.options import AsJson, print_json
 from petri.core.registry import game_class, game_names
 from petri.files.configs import ready_configs

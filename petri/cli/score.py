@@ -28,4 +28,6 @@ def score(
         return
     rows = [(row["opponent"], row["games"], row["distinct_games"], *result_cells(row)) for row in result["results"]]
     print_table(("against", "games", "distinct", *RESULT_COLUMNS), rows)
-    typer.echo(f"{agent} on {result['task']}, protocol {result['protocol']}; the budget is {result['budget']:,} steps")
+    typer.echo(
+        f"{player.name} on {result['task']}, protocol {result['protocol']}; the budget is {result['budget']:,} steps"
+    )

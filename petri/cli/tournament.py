@@ -9,10 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from petri.cli.options import AsJson, print_json, print_table
+from petri.cli.resuming import work_to_do
 from petri.compiled.threads import MAX_THREADS
-from petri.errors import InvalidInputError
-from petri.files.storage import unused_folder
-from petri.files.yaml import parse_settings
 
 _MOST_CYCLES = 10
 
@@ -28,21 +26,14 @@ def tournament(
     as_json: AsJson = False,
 ) -> None:
     """Play a round robin, and write Elo ratings with intervals, a cross table and a plot to a folder."""
-    from petri.tournament.config import load_tournament
-    from petri.tournament.folder import CONFIG, read_tournament
+    from petri.tournament.config import CONFIG, load_tournament
+    from petri.tournament.folder import read_tournament
     from petri.tournament.run import resume_tournament, run_tournament
 
-    if config is None and resume is None:
-        raise InvalidInputError("give a tournament's config, or --resume DIR; `petri list` shows the ready ones")
-    if resume is not None and out is not None and out.resolve() != resume.resolve():
-        raise InvalidInputError("a resumed tournament stays in its folder, so --out cannot name another")
-    loaded = None if config is None else load_tournament(config, parse_settings(settings or []))
-    if resume is not None and loaded is not None and loaded.resolved() != read_tournament(resume):
-        raise InvalidInputError(f"{resume} was begun with another config; leave the config out to go on with its own")
-    folder = resume or out or unused_folder(str(config))
+    loaded, folder = work_to_do("tournament", config, settings, out, resume, load_tournament, read_tournament)
     try:
         with contextlib.redirect_stdout(sys.stderr):  # A user's agent may print.
-            if resume is None and loaded is not None:
+            if loaded is not None:
                 summary = run_tournament(loaded, folder, workers=workers, ray=ray, trust=trust)
             else:
                 summary = resume_tournament(folder, workers=workers, ray=ray, trust=trust)

@@ -129,6 +129,27 @@ class Game(ABC):
         self.kernel(kernels.start_games)(self.boards, states, np.ascontiguousarray(seeds, np.int64))
         return states
 
+    def unpickled(self, states: Array) -> Array:
+        """States from a pickle, in today's layout. Bytes of another layout are never read as if they had this one.
+
+        Fields that have only moved are copied. A game whose `State` has changed otherwise overrides this to convert
+        the old one, or else it is refused.
+        """
+        if states.dtype == self.state_dtype:
+            return states.view(self.state_dtype)  # Numba recognises the shared dtype object faster than an equal one.
+        old, new = ({name: kind[name] for name in kind.names or ()} for kind in (states.dtype, self.state_dtype))
+        if changed := sorted(
+            name for name in old | new if name not in old or name not in new or old[name] != new[name]
+        ):
+            raise InvalidInputError(
+                f"this {self.name} was pickled with another layout of its state ({', '.join(changed)}). "
+                "Save its position() with the Petri that pickled it, and reset to that here"
+            )
+        converted = np.zeros(states.shape, self.state_dtype)
+        for name in new:
+            converted[name] = states[name]
+        return converted
+
     def legal_actions(self, states: Array, index: int = 0) -> Array:
         actions = self.scratch()
         return np.sort(actions[: self.kernel(kernels.legal_actions)(self.boards, states, index, actions)])

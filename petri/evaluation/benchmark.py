@@ -1,39 +1,33 @@
 """The benchmark protocol: fixed tasks, budgets, opponents and seeds, so that two papers can compare numbers.
 
-A released version never changes. A change to any figure here is a new version beside the old.
+Each version is a file in `tasks/`, which never changes once it is released.
 """
 
+import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from petri.agents.base import Agent
 from petri.agents.loading import load_agent
-from petri.core.registry import make_game
+from petri.core.spec import GameSpec
 from petri.errors import choose
 from petri.evaluation.match import play_match
 
-VERSION = 1
-SEED = 1_000_003
-OPPONENTS = {"careful": 1000, "heuristic": 1000, "mcts:400": 200}
+_V1 = tomllib.loads((Path(__file__).with_name("tasks") / "v1.toml").read_text("utf-8"))
+VERSION: int = _V1["version"]
+SEED: int = _V1["seed"]
+OPPONENTS: dict[str, int] = _V1["opponents"]
 """With the games against each."""
 
 
-@dataclass(frozen=True)
-class Task:
-    game: str
-    parameters: dict[str, Any]
+class Task(GameSpec):
     budget: int
     """Environment steps for training: every seat's, and a search's simulated ones not counted."""
 
 
-TASKS = {
-    "fungal-small": Task("fungal", {"variant": "small"}, 1_000_000),
-    "fungal-standard": Task("fungal", {"variant": "standard"}, 20_000_000),
-    "penicillin-small": Task("penicillin", {"variant": "small"}, 1_000_000),
-    "penicillin-standard": Task("penicillin", {"variant": "standard"}, 20_000_000),
-    "penicillin-random": Task("penicillin", {"variant": "standard", "random_setup": True}, 20_000_000),
-}
+# Validating them would import every game along with Petri.
+TASKS = {name: Task.model_construct(**task) for name, task in _V1["tasks"].items()}
 
 
 def score(
@@ -46,7 +40,7 @@ def score(
 ) -> dict[str, Any]:
     """An agent's result on a task, as `petri score --json` prints it. `opponents` picks some of the protocol's."""
     task = choose("task", task, TASKS)
-    game, results = make_game(TASKS[task].game, **TASKS[task].parameters), []
+    game, results = TASKS[task].make_game(), []
     for name in chosen_opponents(opponents):
         match = play_match(game, [agent, load_agent(name)], OPPONENTS[name], SEED, threads=threads, progress=progress)
         summary = match.summary()

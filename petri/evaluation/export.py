@@ -8,6 +8,7 @@ import numpy as np
 from petri.compiled.record import Array
 from petri.core.game import MAX_BATCH_BYTES, Game
 from petri.core.rules import TRUNCATED
+from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError
 from petri.evaluation.match import Match
 
@@ -36,7 +37,7 @@ def to_arrays(game: Game, match: Match, observation: str | None = None) -> dict[
     games = np.repeat(np.arange(len(lengths)), lengths)
     following = _next_rows(games * game.players + seats)
     results = game.results(states)[0][games, seats].astype(np.float32)
-    about = {"version": VERSION, "game": game.name, "parameters": game.parameters(), "agents": match.names}
+    about = {"version": VERSION, **GameSpec.of(game).stored(), "agents": match.names}
     return {
         "about": np.array(json.dumps(about | {"channels": [channel.name for channel in view.channels]})),
         "observation": views,

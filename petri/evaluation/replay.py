@@ -16,11 +16,11 @@ from petri.compiled.record import Array
 from petri.compiled.rng import check_seed
 from petri.core.checks import check_count
 from petri.core.game import ONLY_GAME, Game
-from petri.core.registry import game_class
 from petri.core.rules import FORFEITED, MAX_PLAYERS, RUNNING
-from petri.errors import InvalidInputError, PetriError, choose
+from petri.core.spec import GameSpec
+from petri.errors import InvalidInputError, PetriError
 from petri.evaluation.match import MAX_GAMES, Match
-from petri.files.schema import Model, Natural, Seed, Version, Whole, fold_keys, validate
+from petri.files.schema import Seed, Version, Whole, validate
 from petri.files.storage import write_atomically
 from petri.files.yaml import read_text
 
@@ -30,10 +30,8 @@ MAX_DEPTH = 16
 MAX_NAME = 200
 
 
-class _Stored(Model):
+class _Stored(GameSpec):
     version: Version
-    game: Annotated[str, Field(max_length=MAX_NAME)]
-    game_version: Natural
     parameters: dict[str, Any]
     position: Any = None
     seed: Seed
@@ -102,6 +100,10 @@ class Replay:
             raise InvalidInputError("forfeit is set, but the game does not end in an illegal action")
         return tuple(actions), tuple(movers)
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        self._start = self.game.unpickled(self._start)
+
     def __repr__(self) -> str:
         return f"<replay of {len(self.actions)} actions of {self.game.name}>"
 
@@ -124,9 +126,7 @@ class Replay:
         """One key a line."""
         stored = {
             "version": 1,
-            "game": self.game.name,
-            "game_version": self.game.version,
-            "parameters": self.game.parameters(),
+            **GameSpec.of(self.game).stored(),
             "position": self.position,
             "seed": self.seed,
             "players": self.players,
@@ -153,7 +153,7 @@ class Replay:
         stored = validate(_Stored, _parse(read_text(Path(path), MAX_BYTES), str(path)), str(path))
         try:
             replay = cls(
-                _game(stored),
+                stored.make_stored_game(),
                 stored.seed,
                 stored.actions,
                 position=stored.position,
@@ -193,19 +193,6 @@ def _number(game: Game, action: Any, seat: int) -> int:
     if isinstance(action, list | dict):
         raise InvalidInputError(f"an action is a number or a name, not {reprlib.repr(action)}")
     return whole_action(action)
-
-
-def _game(stored: _Stored) -> Game:
-    kind = game_class(stored.game)
-    if stored.game_version != kind.version:
-        raise InvalidInputError(
-            f"it was played as {kind.name}_v{stored.game_version}, and the rules here are {kind.name}_v{kind.version}"
-        )
-    parameters = fold_keys(stored.parameters)
-    variant = parameters.pop("variant", None)
-    preset = kind(None if variant is None else choose("variant", variant, kind.variants))  # Never a path.
-    known = preset.parameters()
-    return kind(**known | {choose("parameter", key, known): value for key, value in parameters.items()})
 
 
 def _parse(text: str, name: str) -> Any:

@@ -81,6 +81,12 @@ class Model(BaseModel):
         return isinstance(cls.model_fields[key].get_default(call_default_factory=True), Model | dict)
 
 
+class Versioned(Model):
+    """The top of a file. Put it last among a model's bases, so that `version` is written first."""
+
+    version: Version = 1
+
+
 def fault(key: str, message: str) -> PydanticCustomError:
     """An error for a model's validator to raise. Naming the key at fault lets the message give its line."""
     key, message = (text.encode(errors="backslashreplace").decode() for text in (key, message))  # Pydantic needs UTF-8.

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import logging
 import math
-import os
 import shutil
 import socket
 import sys
@@ -16,7 +15,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import petri
-from petri.agents.loading import BUILT_IN, split_options
 from petri.compiled import threads
 from petri.core.checks import check_count
 from petri.errors import InvalidInputError, PetriError, require
@@ -26,17 +24,6 @@ from petri.jobs.pool import Failure, Job, Processes, Workers, attempt
 _CONNECT_SECONDS = 10
 _FOLDER = ".petri-job"
 """A job's folder, in its working directory on a worker."""
-
-
-def agent_path(name: str) -> str | None:
-    """The run folder or checkpoint that an agent's name begins with, if it is not built in or a class."""
-    path = split_options(name)[0]
-    return path if os.path.exists(path) and path.strip().lower() not in BUILT_IN else None
-
-
-def checkpoint_file(path: str) -> Path:
-    """The one file that a run folder or a checkpoint needs in order to play."""
-    return Path(path, "checkpoints", "best.safetensors") if os.path.isdir(path) else Path(path)
 
 
 def start_workers(cores: int | None, ray: str | None) -> contextlib.AbstractContextManager[Workers]:

@@ -5,16 +5,18 @@ import math
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
-from petri.core.game import Game
-from petri.core.registry import game_names, make_game
-from petri.errors import InvalidInputError, choose, unknown
+from petri.agents.names import BEST, FIRST_BEST, pinned
+from petri.core.spec import GameSpec
+from petri.errors import unknown
 from petri.files.configs import read_config
-from petri.files.schema import Count, Model, Seed, fault, fold_keys, validate
+from petri.files.schema import Count, Seed, Versioned, fault, fold_keys, validate
 
 MAX_AGENTS = 64
 MAX_PAIRINGS = 5_000
+CONFIG, PAIRINGS = "tournament.yaml", "pairings"
+"""In a tournament's folder."""
 
 Pairing = tuple[int, ...]
 """One agent for each seat, by their places in the config, ascending."""
@@ -22,13 +24,9 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Games = Annotated[Count, Field(le=100_000)]
 
 
-class Tournament(Model):
+class Tournament(GameSpec, Versioned):
     """`docs/ratings.md` says what each key means."""
 
-    version: Annotated[Count, Field(le=1)] = 1
-    game: Annotated[str, AfterValidator(lambda name: choose("game", name, game_names()))]
-    variant: str | None = None
-    parameters: dict[str, Any] = {}
     agents: Annotated[list[Name], Field(max_length=MAX_AGENTS)]
     games: Games = 200
     fewer_games: dict[Name, Games] = {}
@@ -36,30 +34,28 @@ class Tournament(Model):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        try:
-            seats = self.make_game().players
-        except InvalidInputError as error:
-            raise fault("parameters" if self.parameters else "variant", str(error)) from None
-        folded = [name.lower() for name in self.agents]
-        if twice := next((name for name in self.agents if folded.count(name.lower()) > 1), None):
+        seats = self.checked_game().players
+        folded = [pinned(name).lower() for name in self.agents]
+        if twice := next((name for name in self.agents if folded.count(pinned(name).lower()) > 1), None):
             raise fault("agents", f"agents lists {twice!r} twice")
         if len(self.agents) < seats:
             raise fault("agents", f"this game has {seats} seats, so it needs at least {seats} agents")
         if (pairings := math.comb(len(self.agents), seats)) > MAX_PAIRINGS:
             raise fault("agents", f"these agents make {pairings:,} pairings; the limit is {MAX_PAIRINGS:,}")
         for name in self.fewer_games:
-            if name.lower() not in folded:
+            if pinned(name).lower() not in folded:
                 raise fault("fewer_games", f"fewer_games has the {unknown('agent', name, self.agents)}")
         return self
 
-    def make_game(self) -> Game:
-        return make_game(self.game, **{"variant": self.variant} | fold_keys(self.parameters))
+    def resolved(self) -> Self:
+        """With the game's parameters spelt out and `best` pinned, so that it means the same for ever."""
+        return super().resolved().with_best(BEST)
 
-    def resolved(self) -> "Tournament":
-        """With every parameter of the game spelt out, so that it no longer depends on a preset or a layout file."""
-        game = self.make_game()
-        preset = next((name for name in game.variants if name == (self.variant or "").strip().lower()), None)
-        return self.model_copy(update={"variant": preset, "parameters": game.parameters()})
+    def with_best(self, best: str) -> Self:
+        fewer_games = {pinned(name, best): games for name, games in self.fewer_games.items()}
+        return self.model_copy(
+            update={"agents": [pinned(name, best) for name in self.agents], "fewer_games": fewer_games}
+        )
 
     def pairings(self) -> list[Pairing]:
         return list(itertools.combinations(range(len(self.agents)), self.make_game().players))
@@ -81,4 +77,6 @@ def seatings(seats: int) -> int:
 
 def load_tournament(config: str | Path, overrides: dict[str, Any] | None = None) -> Tournament:
     """Read a YAML file or a ready config. An override's key may be dotted: `parameters.players`."""
-    return validate(Tournament, *read_config(config, overrides or {}, "tournament"))
+    loaded = validate(Tournament, *read_config(config, overrides or {}, "tournament"))
+    in_a_folder = Path(config).name == CONFIG and (Path(config).parent / PAIRINGS).is_dir()
+    return loaded.with_best(FIRST_BEST) if in_a_folder and "agents" not in (overrides or {}) else loaded

@@ -7,14 +7,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from petri.agents.names import FIRST_BEST, pinned
 from petri.compiled.record import Array
+from petri.core.registry import full_name
 from petri.errors import InvalidInputError
-from petri.files.schema import Count, Model, Real, validate
+from petri.files.schema import Count, Model, Real, fold_keys, validate
 from petri.files.storage import read_saved, write_atomically
-from petri.tournament.config import Pairing, Tournament, load_tournament, seatings
+from petri.tournament.config import CONFIG, PAIRINGS, Pairing, Tournament, load_tournament, seatings
 from petri.tournament.playing import PairingResult
 
-CONFIG = "tournament.yaml"
 VERSION = 1
 _MAX_BYTES = 2**25
 
@@ -37,15 +38,19 @@ def _parse(data: Any) -> tuple[_Saved, Array]:
 def read_tournament(folder: Path) -> Tournament:
     if not (folder / CONFIG).is_file():
         raise InvalidInputError(f"{folder} is not a tournament's folder: it has no {CONFIG}")
-    return load_tournament(folder / CONFIG).resolved()
+    stored = load_tournament(folder / CONFIG).with_best(FIRST_BEST)
+    config = stored.resolved()
+    # Its results hold a hash of the parameters that there were, so one that was added since keeps out of it.
+    kept = {key: value for key, value in config.parameters.items() if key in fold_keys(stored.parameters)}
+    return stored.model_copy(update={"parameters": kept}) if kept else config
 
 
 def _path(folder: Path, pairing: Pairing) -> Path:
-    return folder / "pairings" / f"{'-'.join(map(str, pairing))}.json"
+    return folder / PAIRINGS / f"{'-'.join(map(str, pairing))}.json"
 
 
 def _setup(config: Tournament) -> str:
-    setup = json.dumps([config.game, config.parameters, config.seed], sort_keys=True)
+    setup = json.dumps([full_name(config.game, config.game_version), config.parameters, config.seed], sort_keys=True)
     return hashlib.sha256(setup.encode()).hexdigest()[:16]
 
 
@@ -62,7 +67,8 @@ def read_result(folder: Path, config: Tournament, pairing: Pairing) -> PairingRe
         return None
     saved, rewards = read_saved(path, _MAX_BYTES, _parse, "delete it to play it again")
     shape = config.seeds(pairing), seatings(len(pairing)), len(pairing)
-    if (saved.setup, saved.agents, rewards.shape) != (_setup(config), config.names(pairing), shape):
+    agents = [pinned(name, FIRST_BEST) for name in saved.agents]
+    if (saved.setup, agents, rewards.shape) != (_setup(config), config.names(pairing), shape):
         raise InvalidInputError(
             f"{path} was played with other agents, games, parameters or seed than {CONFIG} has now; "
             "put the config back, or delete the file to play it again"

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from petri.agents.loading import load_agent
+from petri.agents.names import agent_path, checkpoint_file
 from petri.compiled.record import Array
 from petri.evaluation.match import play_match
 from petri.jobs.pool import Job
-from petri.jobs.ray import agent_path, checkpoint_file
 from petri.tournament.config import Pairing, Tournament
 
 

@@ -34,6 +34,7 @@ def summarise(config: Tournament, results: Sequence[PairingResult]) -> dict[str,
     return {
         "version": 1,
         "game": config.game,
+        "game_version": config.game_version,
         "variant": config.variant,
         "games": sum(result.rewards[..., 0].size for result in results),
         "distinct_games": sum(result.distinct_games for result in results),

@@ -6,14 +6,15 @@ import json
 from pathlib import Path
 from typing import Any
 
-from petri.agents.loading import load_agent, runs_code
+from petri.agents.loading import load_agent
+from petri.agents.names import runs_code
 from petri.errors import InvalidInputError, PetriError, require
 from petri.files.storage import claim_folder, write_atomically, write_yaml
 from petri.jobs.pool import Failure, Processes, Workers, run_jobs
 from petri.jobs.progress import progress_bar
 from petri.jobs.ray import start_workers
-from petri.tournament.config import Pairing, Tournament
-from petri.tournament.folder import CONFIG, read_result, read_tournament, write_result
+from petri.tournament.config import CONFIG, Pairing, Tournament
+from petri.tournament.folder import read_result, read_tournament, write_result
 from petri.tournament.playing import PairingResult, cluster_job, local_job, play_pairing, title
 
 

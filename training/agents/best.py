@@ -1,9 +1,10 @@
-"""The agent `best`: for each game and variant, the strongest trained agent that ships."""
+"""The agents `best-vN`: for each game and variant, the strongest trained agent of a release."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from petri.agents.base import Agent
+from petri.agents.names import FIRST_BEST, pinned
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.errors import InvalidInputError
@@ -11,7 +12,7 @@ from petri.errors import InvalidInputError
 from ..checkpoint import read
 
 FOLDER = Path(__file__).parent.parent / "best"
-"""Holds `GAME-VARIANT.safetensors`, each beside the config that made it."""
+"""Holds `vN/GAME-VARIANT.safetensors` for `best-vN`, each beside the config that made it."""
 
 
 class Best(Agent):
@@ -25,12 +26,9 @@ class Best(Agent):
 
     def _agent(self, game: Game) -> Agent:
         if self._last is None or self._last[0] is not game:
-            shipped = {path: read(path)[0] for path in sorted(FOLDER.glob("*.safetensors"))}
-            fitting = [
-                path
-                for path, metadata in shipped.items()
-                if metadata.game == game.name and game.parameters() in metadata.setups
-            ]
+            version = pinned(self.name, FIRST_BEST).partition("+")[0].strip().lower().removeprefix("best-")
+            shipped = {path: read(path)[0] for path in sorted((FOLDER / version).glob("*.safetensors"))}
+            fitting = [path for path, metadata in shipped.items() if metadata.knows(game)]
             if not fitting:
                 known = ", ".join(path.stem for path in shipped)
                 raise InvalidInputError(

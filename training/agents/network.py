@@ -9,6 +9,7 @@ from petri.agents.base import Agent
 from petri.compiled.record import Array
 from petri.core import kernels
 from petri.core.game import Game
+from petri.core.registry import full_name, make_game
 from petri.errors import InvalidInputError
 from petri.search.gumbel import Gumbel, NetworkOutput
 
@@ -60,22 +61,21 @@ class Actor:
 class NetworkAgent(Agent):
     """Samples its moves from a policy, or from a search that the policy guides.
 
-    `trained_for` lists the parameters of the setups that it has learnt, of the game `game_name`.
+    `trained_for` has the game in each setup that it has learnt.
     """
 
     def __init__(
         self,
         name: str,
         policy: Policy,
-        game_name: str,
-        trained_for: list[dict[str, Any]],
+        trained_for: list[Game],
         *,
         search: Gumbel | None = None,
         temperature: float = 1.0,
         seed: int | None = None,
     ) -> None:
         super().__init__(name, seed)
-        self.policy, self.game_name, self.trained_for = policy, game_name, trained_for
+        self.policy, self.trained_for = policy, trained_for
         self.search, self.temperature = search, temperature
         self.remembers = policy.config.stack > 1
         self._actors: dict[Game, Actor] = {}
@@ -84,15 +84,17 @@ class NetworkAgent(Agent):
         vars(self).update(saved)
         if "_minds" in saved:  # Pickled by release 0.1.
             self._actors = vars(self).pop("_minds")
+            self.trained_for = [make_game(saved["game_name"], **setup) for setup in saved["trained_for"]]
 
     def check(self, game: Game) -> None:
         if game in self._actors:
             return
-        if game.name != self.game_name:
-            raise InvalidInputError(f"{self.name} was trained for {self.game_name}, so it cannot play {game.name}")
-        given = game.parameters()
-        if given not in self.trained_for:
-            nearest = min(self.trained_for, key=lambda known: sum(known.get(key) != given[key] for key in given))
+        learnt, asked = (full_name(each.name, each.version) for each in (self.trained_for[0], game))
+        if learnt != asked:
+            raise InvalidInputError(f"{self.name} was trained for {learnt}, so it cannot play {asked}")
+        given, setups = game.parameters(), [known.parameters() for known in self.trained_for]
+        if given not in setups:
+            nearest = min(setups, key=lambda known: sum(known.get(key) != given[key] for key in given))
             raise InvalidInputError(
                 f"{self.name} was trained for another variant of {game.name}: {differences(nearest, given)}"
             )

@@ -104,6 +104,7 @@ class Learner(ABC):
         config, setups = self.config, [game.parameters() for game in self.games]
         return Metadata(
             game=config.game,
+            game_version=config.game_version,
             setups=setups,
             network=config.network,
             value=config.value,

@@ -13,11 +13,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from petri.compiled.record import Array
-from petri.core.registry import game_class, make_game
+from petri.core.registry import full_name, game_class, make_game
 from petri.errors import InvalidInputError, choose
 from petri.files.yaml import read_text
 
-from ..config import Config, load_config
+from ..config import Config
+from ..run.folder import RunFolder, pinned_metric
 from ..sweep.config import dotted
 from ..sweep.folder import PLAN, read_plan
 
@@ -50,7 +51,9 @@ def summarise(paths: Sequence[Path], metric: str | None, warn: Callable[[str], N
     panels: dict[tuple[str, str | None], dict[str, list[_Run]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         if metric in run.columns:
-            panels[run.config.game, _variant(run.config)][repr(sorted(run.settings.items()))].append(run)
+            panels[full_name(run.config.game, run.config.game_version), _variant(run.config)][
+                repr(sorted(run.settings.items()))
+            ].append(run)
         else:
             warn(f"{run.folder} has no figure for {metric}, and is left out")
     groups = []
@@ -76,7 +79,7 @@ def _run_folders(path: Path, warn: Callable[[str], None]) -> Iterator[Path]:
 
 
 def _read_run(folder: Path) -> _Run:
-    config, path = load_config(folder / "config.yaml"), folder / "metrics.csv"
+    config, path = RunFolder(folder).read_config(), folder / "metrics.csv"
     text = read_text(path, _MAX_BYTES) if path.exists() else "steps\n"
     # A run that is still going, or was killed, may have written half of its last row.
     rows = csv.reader(text[: text.rfind("\n") + 1].splitlines())
@@ -94,7 +97,7 @@ def _read_run(folder: Path) -> _Run:
                 raise ValueError(f"step {steps} cannot follow step {before}")
             for name, cell in zip(names, row[1:], strict=True):
                 if cell and math.isfinite(value := float(cell)):
-                    columns[name][steps] = value
+                    columns[pinned_metric(name)][steps] = value
     except (ValueError, csv.Error) as error:
         raise InvalidInputError(f"{path}, line {max(rows.line_num, 1)}: not as training wrote it: {error}") from None
     return _Run(folder, config, steps, dict(columns))
@@ -105,7 +108,7 @@ def _chosen_metric(runs: list[_Run], metric: str | None) -> str:
     if not counts:
         raise InvalidInputError("no run has written any metrics yet")
     if metric is not None:
-        return choose("metric", metric, counts)
+        return choose("metric", metric if metric in counts else pinned_metric(metric), counts)
     if not (scores := [name for name in counts if is_score(name)]):
         raise InvalidInputError(f"no run has been evaluated yet; --metric can show {', '.join(counts)}")
     return max(scores, key=lambda name: (counts[name], name == _USUAL_METRIC))
@@ -118,8 +121,8 @@ def is_score(metric: str) -> bool:
 
 def _variant(config: Config) -> str | None:
     """A run that named no preset, or a layout file, may have played a preset all the same."""
-    presets = game_class(config.game).variants
-    same = (name for name in presets if make_game(config.game, variant=name).parameters() == config.parameters)
+    presets = game_class(config.rules).variants
+    same = (name for name in presets if make_game(config.rules, variant=name).parameters() == config.parameters)
     return config.variant or next(same, None)
 
 

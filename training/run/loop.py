@@ -13,6 +13,7 @@ from typing import Any
 import torch
 
 from petri.agents.loading import load_agent
+from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError, StorageError, require
 from petri.evaluation.match import play_match
 from petri.evaluation.replay import record_match
@@ -24,10 +25,22 @@ from .. import checkpoint
 from ..agents.network import NetworkAgent
 from ..algorithms.learner import DivergedError, Learner
 from ..algorithms.trainer import Trainer
-from ..config import Config, load_config
-from .folder import Metrics, RunFolder
+from ..config import Config
+from .folder import RunFolder, pinned_metrics
+from .metrics import Metrics
 
-_FIGURES = ("seconds", "samples", "lr", "loss", "policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
+_COLUMNS = (
+    "seconds",
+    "samples",
+    "lr",
+    "loss",
+    "policy_loss",
+    "value_loss",
+    "entropy",
+    "kl",
+    "clip_fraction",
+    "explained_variance",
+)
 _SAVE_EVERY_SECONDS = 60.0
 _REPLAYS = 2
 """Of each match of an evaluation."""
@@ -59,9 +72,7 @@ def train(config: Config, out: str | Path, *, trust: bool = False, show_progress
 def resume(path: str | Path, *, trust: bool = False, show_progress: bool = True) -> Result:
     """Go on from a run's last checkpoint. A run that names code to import needs `trust`."""
     folder = RunFolder(Path(path))
-    if not folder.config.is_file():
-        raise InvalidInputError(f"{path} is not a run folder: it has no config.yaml")
-    config = load_config(folder.config)
+    config = folder.read_config()
     config.check_trust(path, trust)
     with _threads(config.threads), claim_folder(folder.path, new=False):
         if folder.last.exists():
@@ -86,15 +97,16 @@ def _restored(config: Config, folder: RunFolder, trust: bool) -> "_Run":
     if not folder.last.is_file():
         raise InvalidInputError(f"{folder.last}: not a plain file")
     metadata, arrays = checkpoint.read(folder.last)
-    setups = [game.parameters() for game in config.games()]
-    if (metadata.game, metadata.setups, metadata.network) != (config.game, setups, config.network):
+    with checkpoint.reading(folder.last):
+        saved, wanted = ([GameSpec.of(game) for game in each.games()] for each in (metadata, config))
+    if (saved, metadata.network) != (wanted, config.network):
         raise InvalidInputError(f"{folder.last} is of another game or network than {folder.config}")
     notes = validate(checkpoint.TrainerState, metadata.training, str(folder.last))
     checkpoint.policy_of(metadata, arrays, folder.last, trust=trust)
     run = _Run(config, trust)
     with checkpoint.reading(folder.last):
         run.trainer.load(metadata.steps, notes, arrays)
-    run.seconds, run.top_score, run.best_scores = notes.seconds, notes.top_score, notes.scores
+    run.seconds, run.top_score, run.best_scores = notes.seconds, notes.top_score, pinned_metrics(notes.scores)
     return run
 
 
@@ -129,10 +141,14 @@ class _Run:
 
     def _go(self, folder: RunFolder, show_progress: bool) -> Result:
         config, trainer = self.config, self.trainer
-        with _stop_requests() as stop, progress_bar(config.steps, "steps", show_progress) as bar:
+        with (
+            _stop_requests() as stop,
+            progress_bar(config.steps, "steps", show_progress) as bar,
+            contextlib.ExitStack() as stack,
+        ):
             if trainer.steps < config.steps:
                 folder.note_versions(config, trainer.device.type, trainer.steps)
-            metrics = Metrics(folder, trainer.steps, [*_FIGURES, "explained_variance", *self.tests])
+            metrics = stack.enter_context(Metrics(folder, trainer.steps, [*_COLUMNS, *self.tests]))
             if not folder.last.exists():
                 self._save(folder)
             started, saved = time.monotonic() - self.seconds, time.monotonic()
@@ -159,7 +175,7 @@ class _Run:
         metadata, games = self.trainer.metadata(), self.config.evaluation.games
         scores = {}
         for number, (name, (game, opponents)) in enumerate(self.tests.items(), 1):
-            learner = NetworkAgent("learner", self.trainer.policy, metadata.game, metadata.setups)
+            learner = NetworkAgent("learner", self.trainer.policy, self.trainer.games)
             match = play_match(game, [learner, *opponents], games, _EVALUATION_SEED + metadata.steps)
             record_match(game, match, folder.replays(metadata.steps, number, match.names[1]), limit=_REPLAYS)
             scores[name] = match.score()

@@ -9,9 +9,6 @@ from typing import Annotated, Any
 import typer
 
 from petri.compiled.threads import MAX_THREADS
-from petri.errors import InvalidInputError
-from petri.files.storage import unused_folder
-from petri.files.yaml import parse_settings
 
 
 def sweep(
@@ -28,25 +25,17 @@ def sweep(
 ) -> None:
     """Train a grid of configs and seeds side by side, and write a run folder for each, with a summary."""
     from petri.cli.options import print_json
+    from petri.cli.resuming import work_to_do
 
     from .config import load_sweep
     from .folder import PLAN, SUMMARY, read_plan
     from .run import resume_sweep, run_sweep
 
-    if config is None and resume is None:
-        raise InvalidInputError("give a sweep's config, or --resume DIR; `petri list` shows the ready ones")
-    if resume is not None and config is not None and "=" in config and not Path(config).exists():
-        raise InvalidInputError(f"a resumed sweep keeps its config; to change {config}, begin another")
-    if resume is not None and out is not None and out.resolve() != resume.resolve():
-        raise InvalidInputError("a resumed sweep stays in its folder, so --out cannot name another")
-    plan = None if config is None else load_sweep(config, parse_settings(settings or []))
-    if resume is not None and plan is not None and plan != read_plan(resume):
-        raise InvalidInputError(f"{resume} was begun with another config; leave the config out to go on with its own")
-    folder = resume or out or unused_folder(str(config))
+    plan, folder = work_to_do("sweep", config, settings, out, resume, load_sweep, read_plan)
     again = shlex.join(["petri", "sweep", "--resume", str(folder), *(["--ray", ray] if ray else [])])
     try:
         with contextlib.redirect_stdout(sys.stderr):  # A user's agent or network may print.
-            if resume is None and plan is not None:
+            if plan is not None:
                 rows = run_sweep(plan, folder, workers=workers, ray=ray, trust=trust)
             else:
                 rows = resume_sweep(folder, workers=workers, ray=ray, trust=trust)

@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
+from petri.agents.names import FIRST_BEST
 from petri.errors import InvalidInputError, unknown
 from petri.files.configs import read_config
 from petri.files.schema import Model, Seed, Version, fault, fold_keys, validate
@@ -97,7 +98,8 @@ class Run(NamedTuple):
         return f"{self.cell.name}-seed{self.seed}"
 
     def config(self) -> Config:
-        return validate(Config, self.cell.config | {"seed": self.seed}, self.name)
+        """As `Config.resolved` gives it today."""
+        return validate(Config, self.cell.config | {"seed": self.seed}, self.name).with_best(FIRST_BEST).resolved()
 
 
 class Plan(Model):
@@ -113,6 +115,12 @@ class Plan(Model):
         if len({cell.name for cell in self.cells}) < len(self.cells):
             raise fault("cells", "two cells have one name")
         return self
+
+    def resolved(self) -> Self:
+        """With each config as today's Petri spells it out, so that plans of different releases can be compared."""
+        configs = (Run(cell, 0).config().model_dump(mode="json", exclude={"seed"}) for cell in self.cells)
+        cells = [cell.model_copy(update={"config": config}) for cell, config in zip(self.cells, configs, strict=True)]
+        return self.model_copy(update={"cells": cells})
 
     def runs(self) -> list[Run]:
         """Seed by seed, so that a sweep that is stopped early has something of every cell."""

@@ -12,6 +12,7 @@ from petri.errors import InvalidInputError
 from petri.files.schema import M, Model, Natural, Real, Version, validate
 from petri.files.storage import as_cell, read_saved, write_atomically
 
+from ..run.folder import pinned_metrics
 from .config import Plan, Run
 
 PLAN = "sweep.json"
@@ -61,7 +62,7 @@ def read_finished(folder: Path, run: Run) -> Finished | None:
     finished = _read(Finished, path, "delete it, and resuming will write it again")
     if finished.setup != setup(run):
         raise other_config(path.parent)
-    return finished
+    return finished.model_copy(update={"scores": pinned_metrics(finished.scores)})
 
 
 def other_config(run_folder: Path) -> InvalidInputError:

@@ -5,14 +5,16 @@ import functools
 from pathlib import Path
 from typing import Any
 
+from petri.agents.names import agent_path, checkpoint_file
 from petri.errors import InvalidInputError
 from petri.files.storage import claim_folder
 from petri.jobs.pool import Failure, Job, Workers, run_jobs
 from petri.jobs.progress import progress_bar
-from petri.jobs.ray import agent_path, checkpoint_file, start_workers
+from petri.jobs.ray import start_workers
 
-from ..config import Config, load_config
+from ..config import Config
 from ..plugin import require_training
+from ..run.folder import RunFolder
 from .config import Plan, Run
 from .folder import Finished, other_config, read_finished, read_plan, setup, write_finished, write_plan, write_summary
 
@@ -97,7 +99,7 @@ def _train_one(run: Run, trust: bool, folder: Path) -> Finished | Failure:
     config = run.config()
     if not (folder / "config.yaml").exists():
         result = train(config, folder, trust=trust, show_progress=False)
-    elif load_config(folder / "config.yaml") != config:
+    elif RunFolder(folder).read_config() != config:
         raise other_config(folder)
     else:  # The code that the plan itself names was allowed when the sweep was begun or resumed.
         result = resume(folder, trust=trust or config.code is not None, show_progress=False)

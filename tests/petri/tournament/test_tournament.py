@@ -156,7 +156,7 @@ def test_a_pairing_whose_worker_is_killed_is_played_again(command, tmp_path, on_
 @pytest.mark.heavy
 def test_ray_gives_the_same_ratings_with_checkpoints_and_a_layout_file_and_resumes(command, tmp_path):
     Path("run/checkpoints").mkdir(parents=True)
-    shutil.copy(FOLDER / "fungal-small.safetensors", "run/checkpoints/best.safetensors")
+    shutil.copy(FOLDER / "v1" / "fungal-small.safetensors", "run/checkpoints/best.safetensors")
     shutil.copy(Path(fungal_env.__file__).parent / "layouts" / "small.yaml", "board.yaml")
     line = f"cup.yaml variant=board.yaml agents=[careful,run+search:2,{tmp_path}/run/checkpoints/best.safetensors]"
     here = json.loads(command(f"{line} --workers 1 --out out --json")[1])

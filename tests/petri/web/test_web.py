@@ -230,7 +230,7 @@ def with_critic():
     torch.manual_seed(0)
     for weights in policy.critic.parameters():
         torch.nn.init.normal_(weights, std=0.05)
-    return NetworkAgent("critic", policy, game.name, [game.parameters()])
+    return NetworkAgent("critic", policy, [game])
 
 
 def redealt(game, states, seat):

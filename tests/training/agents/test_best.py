@@ -12,7 +12,7 @@ SHIPPED = [(game, variant) for game in ("fungal", "penicillin") for variant in (
 
 @pytest.mark.parametrize(("game", "variant"), SHIPPED)
 def test_best_ships_small_and_with_the_config_that_made_it(game, variant):
-    path = FOLDER / f"{game}-{variant}.safetensors"
+    path = FOLDER / "v1" / f"{game}-{variant}.safetensors"
     metadata, config = checkpoint.read(path)[0], load_config(path.with_suffix(".yaml"))
     assert path.stat().st_size < 5 * 2**20
     assert metadata.setups == [setup.parameters() for setup in config.games()]

@@ -58,7 +58,7 @@ def test_a_network_ignores_the_hidden_cards(search, central_critic):
     if central_critic:  # As if it had learnt that the cards matter.
         torch.nn.init.normal_(policy.critic.value.weight)
     for seed, envs in enumerate(redealt(30)):
-        agents = [NetworkAgent("net", policy, "fungal", [game.parameters()], search=search, seed=seed) for _ in envs]
+        agents = [NetworkAgent("net", policy, [game], search=search, seed=seed) for _ in envs]
         assert agents[0].act(envs[0]) == agents[1].act(envs[1])
         true, swapped = (agents[0].actor(game).decide(it.states, ONLY, generators(seed, 1), search)[1] for it in envs)
         assert np.array_equal(true.log_policy, swapped.log_policy)

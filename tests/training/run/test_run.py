@@ -133,7 +133,7 @@ def test_ppo_learns(tmp_path):
     changes = {"variant": "small", "num_envs": 64, "rollout_steps": 16, "minibatch": 128, "network": {"width": 32}}
     changes |= {"steps": 12_000, "lr": 3e-3, "evaluation": {"every": 10**6}, "league": {"past": 0}}
     fresh = Trainer(small(**changes))
-    untrained = NetworkAgent("untrained", fresh.policy, "fungal", fresh.metadata().setups)
+    untrained = NetworkAgent("untrained", fresh.policy, fresh.games)
     before, after = (
         play_match(fresh.games[0], [agent, petri.load_agent("careful")], 200).score()
         for agent in (untrained, petri.load_agent(train(tmp_path, **changes)))
