@@ -16,8 +16,8 @@ from ray.rllib.core.rl_module import RLModule, RLModuleSpec
 from ray.rllib.examples.rl_modules.classes.action_masking_rlm import ActionMaskingTorchRLModule
 
 import petri
+from petri import play_match
 from petri.adapters.rllib import PetriEnv
-from petri.evaluation.match import play_match
 
 GAME, VARIANT = "fungal", "small"
 ENV_CONFIG = {"game": GAME, "variant": VARIANT}

@@ -11,8 +11,8 @@ from tianshou.trainer import OnPolicyTrainerParams
 from torch import nn
 
 import petri
+from petri import play_match
 from petri.adapters.tianshou import Actor, Critic, PetriEnv
-from petri.evaluation.match import play_match
 
 GAME, VARIANT = "fungal", "small"
 

@@ -9,8 +9,8 @@ from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
 import petri
+from petri import play_match
 from petri.adapters.torchrl import PetriEnv
-from petri.evaluation.match import play_match
 
 GAME, VARIANT = "fungal", "small"
 

@@ -1,4 +1,4 @@
-"""Every way that Fungal Feud's cards can fall. The engine makes each move; only the cards that it drew are replaced."""
+"""Every way that Fungal Feud's cards can fall. Exact exploitability takes a draw whole, and OpenSpiel card by card."""
 
 import math
 import random
@@ -6,10 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fungal_env import engine
-from petri.compiled.bitset import add, assign, empty
-from petri.compiled.jit import bind, jit
-from petri.compiled.memory import clear
+from fungal_env import deck
 from petri.compiled.record import Array
 from petri.core import chance
 from petri.core.game import Game
@@ -25,9 +22,7 @@ class Deals:
         self._kinds = int(self._board["kinds"])
 
     def openings(self) -> Outcomes:
-        states, chances = self._game.start([0]), np.ones(1)
-        states["pile"] += states["hands"].sum(axis=1, dtype=np.int8)
-        states["hands"] = 0
+        states, chances = deck.undealt(self._game), np.ones(1)
         for seat in range(2):
             seats, cards = np.full(len(states), seat), np.full(len(states), self._board["hand_size"])
             rows, states, odds = self._deal(states, seats, cards)
@@ -35,19 +30,12 @@ class Deals:
         return Outcomes(np.zeros(len(states), np.int64), states, chances, states["hands"][..., : self._kinds])
 
     def outcomes(self, states: Array, actions: Array) -> Outcomes:
-        games, movers = np.arange(len(states)), states["player"].copy()
-        hands, kinds = states["hands"][games, movers], actions // self._board["cells"]
-        played = np.arange(hands.shape[1]) == kinds[:, None]
-        spent = np.where((kinds == self._kinds)[:, None], hands, played)
+        movers, spent = states["player"].copy(), deck.take_turns(self._game, states, actions)
+        wanted = spent.sum(axis=1) * (states["status"] == RUNNING)
         # A pile that runs out is drawn whole, and chance decides only what comes from the reshuffled discards.
-        runs_out = states["pile_size"] < spent.sum(axis=1)
-        certain = hands - spent + states["pile"] * runs_out[:, None]
-
-        self._game.play(states, games, actions)
-        by_chance = (states["hands"][games, movers] - certain) * (states["status"] == RUNNING)[:, None]
-        states["hands"][games, movers] -= by_chance
-        states["pile"] += by_chance
-        rows, states, chances = self._deal(states, movers, by_chance.sum(axis=1))
+        certain = states["pile"] * (states["pile_size"] < wanted)[:, None]
+        deck.deal(self._game, states, movers, certain)
+        rows, states, chances = self._deal(states, movers, wanted - certain.sum(axis=1))
 
         public = np.column_stack([actions, spent[:, : self._kinds]])[rows, None].repeat(2, axis=1)
         return Outcomes(rows, states, chances, np.concatenate([public, states["hands"][..., : self._kinds]], axis=2))
@@ -59,13 +47,10 @@ class Deals:
         return probabilities
 
     def _deal(self, states: Array, seats: Array, cards: Array) -> tuple[Array, Array, Array]:
-        """Give a seat of each game some cards from the pile, in every way. `pile_size` already leaves them out."""
-        rows, drawn, chances = _draws(states["pile"][:, : self._kinds].astype(np.int64), cards)
+        """Give a seat of each game some cards, in every way."""
+        rows, drawn, chances = _draws(deck.next_pile(states)[:, : self._kinds].astype(np.int64), cards)
         dealt = states[rows]
-        dealt["pile"][:, : self._kinds] -= drawn
-        dealt["hands"][np.arange(len(rows)), seats[rows], : self._kinds] += drawn
-        dealt["rng"] = 0
-        bind(_settle)(self._game.boards, dealt)
+        deck.deal(self._game, dealt, seats[rows], drawn)
         return rows, dealt, chances
 
 
@@ -105,36 +90,26 @@ class Chance(chance.Chance):
         self._names: list[str] = [card["name"] for card in game.parameters()["cards"]]
 
     def start(self) -> Array:
-        states = self.game.start([0])
-        self._lay_out(states, np.zeros_like(states["hands"]), self.game.boards["copies"], 0)
-        return states
+        return deck.undealt(self.game)
 
     def odds(self, states: Array) -> dict[int, float]:
         if self._drawer(states) is None:
             return {}
-        cards = states["pile" if states["pile_size"][0] else "discards"][0, : self.outcomes].tolist()
+        cards = deck.next_pile(states)[0, : self.outcomes].tolist()
         size = sum(cards)
         return {kind: copies / size for kind, copies in enumerate(cards) if copies}
 
     def fall(self, states: Array, outcome: int) -> Sequence[str]:
-        seat, hands, pile, discards = self._drawer(states), states["hands"], states["pile"], states["discards"]
-        if not states["pile_size"][0]:
-            pile, discards = discards.copy(), pile.copy()
-        pile[0, outcome] -= 1
-        hands[0, seat, outcome] += 1
-        self._lay_out(states, hands, pile, discards)
-        hand = _listed(hands[0, seat])
+        seat = self._drawer(states)
+        deck.deal(self.game, states, np.array([seat]), np.arange(self.outcomes)[None] == outcome)
+        hand = _listed(states["hands"][0, seat])
         return [f" holds {hand}" if other == seat and len(hand) == self._hand_size else "" for other in range(2)]
 
     def outcome_name(self, outcome: int) -> str:
         return f"draw {self._names[outcome]}"
 
     def move(self, states: Array, action: int) -> Sequence[str]:
-        spent, hands = self._spent(states, action), states["hands"].copy()
-        hands[0, states["player"][0]] -= spent
-        pile, discards = states["pile"].copy(), states["discards"] + spent
-        super().move(states, action)
-        self._lay_out(states, hands, pile, discards)
+        (spent,) = deck.take_turns(self.game, states, np.array([action]))
         return [f" {action}" if action < self.outcomes * self._cells else f" {action} discards {_listed(spent)}"] * 2
 
     def resample(self, history: Sequence[int], seat: int, generator: random.Random) -> Sequence[int]:
@@ -156,11 +131,10 @@ class Chance(chance.Chance):
 
         for place, action in enumerate(history):
             if (drawer := self._drawer(states)) is None:
-                if states["player"][0] == opponent:
-                    spent = self._spent(states, action)
+                mover, (spent,) = states["player"][0], deck.take_turns(self.game, states, np.array([action]))
+                if mover == opponent:
                     name(_listed(np.maximum(spent - known, 0)))
                     known = np.maximum(known - spent, 0)
-                self.move(states, action)
                 continue
             if not states["pile_size"][0]:
                 name_the_rest()
@@ -175,34 +149,8 @@ class Chance(chance.Chance):
         first, second = states["hands"][0].sum(axis=1).tolist()
         return 0 if first < self._hand_size else 1 if second < self._hand_size else None
 
-    def _spent(self, states: Array, action: int) -> Array:
-        """The copies of each kind that an action takes from the mover's hand."""
-        hand, kind = states["hands"][0, states["player"][0]], action // self._cells
-        spent: Array = hand.copy() if kind == self.outcomes else (np.arange(len(hand)) == kind).astype(np.int8)
-        return spent
-
-    def _lay_out(self, states: Array, hands: Array, pile: Array, discards: Array | int) -> None:
-        states["hands"], states["pile"], states["discards"], states["pile_size"] = hands, pile, discards, pile.sum()
-        bind(_settle)(self.game.boards, states)
-
 
 def _listed(copies: Array) -> list[int]:
     """A kind for each card."""
     kinds: list[int] = np.arange(len(copies)).repeat(copies).tolist()
     return kinds
-
-
-@jit
-def _settle(boards: Array, states: Array) -> None:
-    """Work out again all that follows from the hands."""
-    board = boards[0]
-    for game in range(len(states)):
-        state = states[game]
-        clear(state.holds[0])
-        clear(state.holds[1])
-        for kind in range(board.kinds):
-            assign(state.playable[kind], empty(state.withered))
-            for seat in range(2):
-                if state.hands[seat, kind]:
-                    add(state.holds[seat], kind)
-        engine.offer_cards(board, state)

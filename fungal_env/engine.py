@@ -76,26 +76,38 @@ def spread(board: Board, state: State, kind: int, anchor: int) -> tuple[Bitset, 
 
 
 @inline
-def _take(state: State, seat: int, generator: Array) -> None:
-    """Move a random card of the draw pile to a hand."""
-    card, kind = rng.below(generator, state.pile_size), 0
-    while card >= state.pile[kind]:
-        card -= state.pile[kind]
-        kind += 1
+def deal(state: State, seat: int, kind: int) -> None:
+    """Move a card of the draw pile to a hand."""
     state.pile[kind] -= 1
     state.pile_size -= 1
     state.hands[seat, kind] += 1
     add(state.holds[seat], kind)
 
 
+@inline
+def _take(state: State, seat: int, generator: Array) -> None:
+    """Deal a random card."""
+    card, kind = rng.below(generator, state.pile_size), 0
+    while card >= state.pile[kind]:
+        card -= state.pile[kind]
+        kind += 1
+    deal(state, seat, kind)
+
+
+@inline
+def reshuffle_if_empty(board: Board, state: State) -> None:
+    """Before a card is drawn."""
+    if state.pile_size == 0:
+        for kind in range(board.kinds):
+            state.pile_size += state.discards[kind]
+        overwrite(state.pile, state.discards)
+        clear(state.discards)
+
+
 @jit
 def draw(board: Board, state: State, seat: int, cards: int) -> None:
     for _ in range(cards):
-        if state.pile_size == 0:
-            for kind in range(board.kinds):
-                state.pile_size += state.discards[kind]
-            overwrite(state.pile, state.discards)
-            clear(state.discards)
+        reshuffle_if_empty(board, state)
         _take(state, seat, state.rng)
 
 
@@ -154,8 +166,9 @@ def has_won(board: Board, network: Bitset) -> bool:
     return not board.control - network
 
 
-@jit
-def reset(board: Board, state: State) -> None:
+@inline
+def lay_out(board: Board, state: State) -> None:
+    """A new game, before the hands are drawn."""
     state.player = state.turn = 0
     state.pile_size = board.deck_size
     overwrite(state.pile, board.copies)
@@ -165,25 +178,36 @@ def reset(board: Board, state: State) -> None:
     for seat in range(2):
         assign(state.network[seat], board.cores[seat])
         clear(state.holds[seat])
+
+
+@jit
+def reset(board: Board, state: State) -> None:
+    lay_out(board, state)
+    for seat in range(2):
         draw(board, state, seat, board.hand_size)
     offer_cards(board, state)
 
 
 @jit
 def step(board: Board, state: State, action: int) -> None:
+    mover = state.player
+    draw(board, state, mover, take_turn(board, state, action))
+
+
+@inline
+def take_turn(board: Board, state: State, action: int) -> int:
+    """All of a step but its chance. Returns how many cards the mover has yet to draw."""
     mover, opponent = state.player, 1 - state.player
     kind, anchor = decode(board, state, action)
     if kind == board.kinds:
         clear(state.withered)
         _give_up_hand(state, mover, state.discards)
-        draw(board, state, mover, board.hand_size)
     else:
         own, theirs = spread(board, state, kind, anchor)
         assign(state.withered, state.network[opponent] - own - theirs)
         assign(state.network[mover], own)
         assign(state.network[opponent], theirs)
         _discard(state, kind)
-        draw(board, state, mover, 1)
 
     state.turn += 1
     state.player = opponent
@@ -191,6 +215,7 @@ def step(board: Board, state: State, action: int) -> None:
         state.status = TERMINATED
     elif state.turn == board.max_turns:
         state.status = TRUNCATED
+    return board.hand_size if kind == board.kinds else 1
 
 
 # Action numbers

@@ -8,6 +8,7 @@ from penicillin_env.state import Board, State, make_boards, state_dtype
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.core.rules import Players, Rules
+from petri.core.view import View
 from petri.errors import choose
 from petri.files.schema import validate
 
@@ -38,6 +39,11 @@ class Penicillin(Game):
         from penicillin_env.drawing import PenicillinArtist
 
         return PenicillinArtist(self, self.params)
+
+    def extractor(self, view: View) -> type[Any]:
+        from penicillin_env.extractor import SpotsExtractor
+
+        return SpotsExtractor if view.write is observation.spots else super().extractor(view)
 
     def parameters(self) -> dict[str, Any]:
         return self.params.model_dump(mode="json")

@@ -44,6 +44,7 @@ MOVED = {
     "petri_training.sweep_cli": "petri_training.sweep.cli",
     "petri_training.sweep_config": "petri_training.sweep.config",
     **_names("petri.agents", "petri.agents.base", "Agent running_env static_values"),
+    **_names("petri.adapters.extractors", "penicillin_env.extractor", "SpotsExtractor extractor_for"),
     "petri.agents:CompiledAgent": "petri.agents.builtin:CompiledAgent",
     "petri.agents:UserAgent": "petri.agents.user:UserAgent",
     "petri_training.agent:Mind": "petri_training.agents.network:Actor",

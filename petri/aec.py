@@ -161,17 +161,17 @@ class Env(AECEnv[str, Observation, int | None]):
         number = action if type(action) is int else whole_action(action)
         if not 0 <= number < game.num_actions:
             raise game.refusal(self.states, number)
-        outcome = self._play(game.boards, self.states, number, self._forfeit, self._scores)
-        if outcome == kernels.REFUSED:
+        mover, status = self._play(game.boards, self.states, number, self._forfeit, self._scores)
+        if status == kernels.REFUSED:
             raise game.refusal(self.states, number)
         agents = self.possible_agents
         self._cumulative_rewards[self.agent_selection] = 0.0
-        self.agent_selection = agents[outcome & 15]
+        self.agent_selection = agents[mover]
         infos = self.infos = {}
         for seat, score in enumerate(self._scores.tolist()):
             infos[agents[seat]] = {"score": score, "illegal": 0}
-        if outcome >= 16 or self._dense:
-            self._pay(outcome >> 4)
+        if status != RUNNING or self._dense:
+            self._pay(status)
         if self.render_mode == "human":
             self.render()
 

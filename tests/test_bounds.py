@@ -10,7 +10,7 @@ from petri.compiled.bitset import Bitset, add, discard, nth, single, unpack
 from petri.compiled.jit import bind, inline, jit
 from petri.compiled.memory import _copy_bytes, as_table, fetch_add, overwrite, peek, stack_array
 from petri.compiled.record import Array, Bits, dtype_of
-from tests.playing import started
+from petri.testing.playing import started
 
 pytestmark = pytest.mark.skipif("tests.bounds" not in sys.modules, reason="needs `python -m pytest -p tests.bounds`")
 

@@ -11,9 +11,9 @@ from ruamel.yaml import YAML
 
 from petri.core.registry import make_game
 from petri.evaluation.replay import Replay
+from petri.testing.playing import legal, started
 from petri.tournament.config import load_tournament
 from petri_training.config import load_config
-from tests.playing import legal, started
 
 V1 = Path(__file__).with_name("formats") / "v1"
 

@@ -9,10 +9,10 @@ import petri
 from petri.core.registry import make_game
 from petri.evaluation.match import play_match
 from petri.files.yaml import parse_yaml, read_yaml
+from petri.testing.playing import started
 from petri.tournament.config import load_tournament
 from petri_training.config import load_config
 from tests.fungal_env.tables import deck
-from tests.playing import started
 
 
 @contextlib.contextmanager

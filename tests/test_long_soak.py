@@ -2,8 +2,8 @@
 
 import pytest
 
+from petri.testing.playing import MOSTLY_CAREFUL
 from petri.testing.soak import soak
-from tests.playing import MOSTLY_CAREFUL
 
 pytestmark = pytest.mark.heavy
 

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from petri.testing.playing import legal, moves, over, rewards, scores, started
 from petri.testing.soak import compare, find_reference
-from tests.playing import legal, moves, over, rewards, scores, started
 
 FOLDER = Path(__file__).with_name("playthroughs")
 AGENTS = ("careful",) * 3 + ("heuristic",) * 2 + ("random",)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from petri.agents.names import BEST, FIRST_BEST, IMPORT_PATH, pinned, runs_code
+from petri.agents.names import FIRST_BEST, IMPORT_PATH, pinned, runs_code
 from petri.compiled.threads import MAX_THREADS
 from petri.core.game import Game
 from petri.core.spec import GameSpec
@@ -176,14 +176,15 @@ class Config(GameSpec, Versioned):
 
     def resolved(self) -> Self:
         """With the game's parameters spelt out and `best` pinned, so that it means the same for ever."""
-        config = super().resolved().with_best(BEST)
+        config = super().resolved().with_best(None)
         # A setup's own variant would now be hidden by the parameters, so it is spelt out too.
         setups = tuple(
             {k: v for k, v in game.parameters().items() if v != config.parameters[k]} for game in self.games()
         )
         return config.model_copy(update={"league": config.league.model_copy(update={"setups": setups})})
 
-    def with_best(self, best: str, sections: Iterable[str] = ("league", "evaluation")) -> Self:
+    def with_best(self, best: str | None, sections: Iterable[str] = ("league", "evaluation")) -> Self:
+        """With `best` pinned to this name or, for None, to the newest."""
         update = {}
         for key in sections:
             section = getattr(self, key)

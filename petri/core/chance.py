@@ -1,11 +1,9 @@
 """A game with its chance made explicit: each random event is a step of its own, whose outcome the caller picks."""
 
-import importlib
 import json
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +15,8 @@ from petri.errors import InvalidInputError, OutOfOrderError
 
 
 class Chance:
-    """As it stands, this serves a game with no chance and nothing hidden. Any other game subclasses it, under the
-    same name, in a module `chance` beside its own.
+    """As it stands, this serves a game with no chance and nothing hidden. Any other returns a subclass from
+    `Game.chance`.
 
     Methods that take `states` get an array of exactly one state, which `move` and `fall` change in place. Those two
     return what each seat learns, as text that tells apart all that the seat can.
@@ -61,13 +59,10 @@ class Chance:
 
 def find_chance(game: Game) -> Chance:
     """Raises InvalidInputError for a game that plainly has chance, but does not spell it out."""
-    package, dot, _ = type(game).__module__.rpartition(".")
-    name = f"{package}{dot}chance"
-    if find_spec(name):
-        found: Chance = importlib.import_module(name).Chance(game)
-        return found
+    if (own := game.chance()) is not None:
+        return own
     if game.hidden or len({json.dumps(game.position(game.start([seed]))) for seed in range(16)}) > 1:
-        raise InvalidInputError(f"{game.name} has chance, but no module {name} that spells it out")
+        raise InvalidInputError(f"{game.name} has chance, but no module `chance` that spells it out")
     return Chance(game)
 
 

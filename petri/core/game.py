@@ -2,10 +2,13 @@
 
 import difflib
 import functools
+import importlib
 import reprlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from importlib.util import find_spec
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
@@ -16,10 +19,12 @@ from petri.core import kernels
 from petri.core.features import Features
 from petri.core.view import View
 from petri.errors import IllegalActionError, InvalidInputError, choose
-from petri.exact.enumerator import Enumerator
 
 if TYPE_CHECKING:
+    from petri.core.chance import Chance
     from petri.drawing.artist import Artist
+    from petri.exact.enumerator import Enumerator
+    from petri.testing.soak import Reference
 
 MAX_BATCH_BYTES = 8 * 2**30
 ONLY_GAME = np.zeros(1, np.int64)
@@ -83,7 +88,7 @@ class Game(ABC):
         """What `state()` shows, from seat 0, beside observations of this view. Games that hide things override it."""
         return view
 
-    def enumerator(self) -> Enumerator | None:
+    def enumerator(self) -> "Enumerator | None":
         """What lets exact exploitability walk the whole tree, if the game offers that."""
         return None
 
@@ -92,6 +97,31 @@ class Game(ABC):
         from petri.drawing.artist import Artist
 
         return Artist(self)
+
+    def extractor(self, view: View) -> type[Any]:
+        """The Stable-Baselines3 feature extractor for a view. Import it in here, since it needs torch."""
+        from petri.adapters.extractors import PlanesExtractor
+
+        return PlanesExtractor
+
+    def chance(self) -> "Chance | None":
+        """The game with its chance spelt out, for OpenSpiel. The default is `Chance` of a module `chance`."""
+        module = self._beside("chance")
+        return None if module is None else module.Chance(self)
+
+    def reference(self, position: dict[str, Any]) -> "Reference | None":
+        """The literal rules at a game's first position, for the soak. The default is in a module `reference`."""
+        module = self._beside("reference")
+        return None if module is None else module.Reference(self.parameters(), position)
+
+    def invariants(self) -> ModuleType | None:
+        """What `petri.testing.invariants` checks besides its own. The default is a module `invariants`."""
+        return self._beside("invariants")
+
+    def _beside(self, name: str) -> ModuleType | None:
+        """The module of this name that lies beside the class's own, if there is one."""
+        package, dot, _ = type(self).__module__.rpartition(".")
+        return importlib.import_module(package + dot + name) if find_spec(package + dot + name) else None
 
     def action_number(self, name: str, seat: int) -> int:
         """The inverse of `action_name`, in any letter case and spacing. Raises InvalidInputError."""
@@ -157,6 +187,23 @@ class Game(ABC):
     def play(self, states: Array, which: Array, actions: Array) -> None:
         """Step the running games `which`, by int64 actions that are in range. An illegal one forfeits."""
         self.kernel(kernels.play_games)(self.boards, states, which, actions)
+
+    def play_through(self, states: Array, actions: Sequence[int]) -> None:
+        """Step the only game by actions that it is known to allow, one after another."""
+        self.play(states, np.zeros(len(actions), np.int64), np.array(actions, np.int64))
+
+    def replaying(self, states: Array, actions: Array, lengths: Array) -> Iterator[tuple[Array, Array]]:
+        """Step each game by its `lengths[game]` actions, which lie end to end and are in range.
+
+        Before each step it yields the games that take it, and the places of their actions.
+        """
+        starts = np.cumsum(lengths) - lengths
+        for step in range(lengths.max()):
+            which = np.flatnonzero(lengths > step)
+            if states["status"][which].any():
+                raise ValueError("a game has actions after its end")
+            yield which, starts[which] + step
+            self.play(states, which, actions[starts[which] + step])
 
     def results(self, states: Array) -> tuple[Array, Array]:
         """Rewards (0 while a game runs) and scores, each (games, players)."""

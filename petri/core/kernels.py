@@ -98,15 +98,17 @@ def results(rules: AnyRules, boards: Array, states: Array, rewards: Array, score
 
 
 @jit
-def play_one(rules: AnyRules, boards: Array, states: Array, action: int, forfeit: bool, scores: Array) -> int:
-    """Step the only game. Return the next mover plus 16 times the status, or REFUSED with nothing changed."""
+def play_one(
+    rules: AnyRules, boards: Array, states: Array, action: int, forfeit: bool, scores: Array
+) -> tuple[int, int]:
+    """Step the only game. Return the next mover and the status, which is REFUSED if nothing has changed."""
     board, state = boards[0], states[0]
     if not forfeit and not rules.is_legal(board, state, action):
-        return REFUSED
+        return state.player, REFUSED
     _move(rules, board, state, action, forfeit)
     for seat in range(board.players):
         scores[seat] = rules.score(board, state, seat)
-    return int(state.player + 16 * state.status)
+    return state.player, state.status
 
 
 @jit

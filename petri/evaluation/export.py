@@ -18,7 +18,7 @@ VERSION = 1
 def to_arrays(game: Game, match: Match, observation: str | None = None) -> dict[str, Any]:
     """A row for each move, game after game. `docs/libraries.md` describes the arrays."""
     view, lengths = game.view(observation), np.array([len(played.actions) for played in match.games])
-    total, starts = int(lengths.sum()), np.cumsum(lengths) - lengths
+    total = int(lengths.sum())
     if (needed := total * (view.nbytes + game.num_actions)) > MAX_BATCH_BYTES:
         raise InvalidInputError(
             f"{total:,} moves need {needed / 2**30:.1f} GB, past the limit of {MAX_BATCH_BYTES // 2**30}; "
@@ -27,12 +27,9 @@ def to_arrays(game: Game, match: Match, observation: str | None = None) -> dict[
     actions = np.concatenate([played.actions for played in match.games]).astype(np.int64)
     views, masks = np.empty((total, *view.shape), view.dtype), np.empty((total, game.num_actions), np.int8)
     seats, states = np.empty(total, np.int64), game.start([played.seed for played in match.games])
-    for step in range(lengths.max()):
-        which = np.flatnonzero(lengths > step)
-        rows = starts[which] + step
+    for which, rows in game.replaying(states, actions, lengths):
         views[rows], masks[rows] = game.observe(view, states, which)
         seats[rows] = states["player"][which]
-        game.play(states, which, actions[rows])
 
     games = np.repeat(np.arange(len(lengths)), lengths)
     following = _next_rows(games * game.players + seats)

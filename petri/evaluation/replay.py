@@ -4,11 +4,13 @@ import json
 import os
 import reprlib
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, NoReturn, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+import pydantic_core
 from pydantic import Field
 
 from petri.aec import Env, whole_action
@@ -26,7 +28,8 @@ from petri.files.yaml import read_text
 
 MAX_BYTES = 4 * 2**20
 MAX_ACTIONS = 500_000
-MAX_DEPTH = 16
+MAX_DEPTH = 201
+"""It is the JSON reader's own limit."""
 MAX_NAME = 200
 
 
@@ -111,7 +114,7 @@ class Replay:
         """A new array of the one state after `step` actions, or after all of them."""
         count = len(self.actions) if step is None else check_count("step", step, 0, len(self.actions))
         states = self._start.copy()
-        self.game.play(states, np.zeros(count, np.int64), np.array(self.actions[:count], np.int64))
+        self.game.play_through(states, self.actions[:count])
         return states
 
     def env(self, step: int | None = None, **options: Any) -> Env:
@@ -196,36 +199,16 @@ def _number(game: Game, action: Any, seat: int) -> int:
 
 
 def _parse(text: str, name: str) -> Any:
-    """Strict JSON: no repeated key, no NaN, and no deep nesting."""
-
-    def refuse(cause: str) -> NoReturn:
-        raise InvalidInputError(f"{name}: {cause}")
+    """Strict JSON: no NaN, no deep nesting, and no repeated key, which only the standard library's reader can tell."""
 
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        seen = set()
-        for key, _ in pairs:
-            if (folded := key.strip().lower()) in seen:
-                refuse(f"the key {reprlib.repr(key)} appears twice")
-            seen.add(folded)
+        for key, count in Counter(key.strip().lower() for key, _ in pairs).items():
+            if count > 1:
+                raise InvalidInputError(f"{name}: the key {reprlib.repr(key)} appears twice")
         return dict(pairs)
 
-    too_deep = f"nested more than {MAX_DEPTH} deep"
     try:
-        data = json.loads(text, object_pairs_hook=mapping, parse_constant=lambda word: refuse(f"{word} is not JSON"))
-    except InvalidInputError:
-        raise
-    except json.JSONDecodeError as error:
-        found = text[error.pos : error.pos + 20].partition("\n")[0]
-        cause = f"{error.msg}; found {repr(found) if found else 'the end'}" if text.strip() else "the file is empty"
-        raise InvalidInputError(f"{name}, line {error.lineno}, column {error.colno}: not JSON: {cause}") from None
-    except RecursionError:
-        refuse(too_deep)
-    except ValueError:
-        refuse("a number has too many digits")
-    level = [data]
-    for _ in range(MAX_DEPTH + 1):
-        inner = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
-        level = [value for values in inner for value in values]
-    if level:
-        refuse(too_deep)
-    return data
+        pydantic_core.from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidInputError(f"{name}: not JSON: {error}") from None
+    return json.loads(text, object_pairs_hook=mapping)

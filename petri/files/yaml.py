@@ -1,6 +1,6 @@
 """Read the YAML that people write: any common encoding, bounded in size, with the line of every value."""
 
-import codecs
+import json
 import re
 import reprlib
 from dataclasses import dataclass, field
@@ -19,12 +19,6 @@ _LETTERS_A_VALUE = 64
 _TAG = "tag:yaml.org,2002:"
 _UNREADABLE = (ValueError, KeyError, IndexError, TypeError, AssertionError, OverflowError)
 """What the library lets through for a value that only looks like a number, or that does not fit its tag."""
-_SLIPS = (
-    ("", r"[\xa0\u2000-\u200a\u202f\u3000]", "has a no-break or wide space, which YAML does not take for a space"),
-    ("'`'", r"^ *```", "is a Markdown code fence; delete it"),
-    ("expected ':'|mapping values", r"^ *(- )?\w+:\S", "needs a space after its colon"),
-)
-"""The library's complaint, what to look for in the text, and what to say of its line."""
 
 Location = tuple[str | int, ...]
 
@@ -57,12 +51,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         raise InvalidInputError(f"{path}: {error.strerror}") from None
     if len(raw) > limit:
         raise InvalidInputError(f"{path}: the file is larger than the limit of {limit // 1024} KB")
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in raw[:2]:
-        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
+    encoding = json.detect_encoding(raw)
     try:
         return raw.decode(encoding)
     except UnicodeDecodeError as error:
@@ -110,23 +99,14 @@ def _line_at(text: str, index: int) -> int:
 
 
 def _explain(error: Any, text: str, name: str) -> str:
-    """The library notices many a slip only on a later line, and in its own terms."""
-    mark, opened = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
-    problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-    if problem.startswith("but "):
-        problem = f"{error.context}, {problem}"
-    if mark is not None:
-        name += f", line {mark.line + 1}"
-    elif hasattr(error, "position"):
-        name += f", line {_line_at(text, error.position)}"
-    if "'\\t'" in problem:
-        return f"{name}: a tab cannot indent or separate in YAML; use spaces"
-    for symptom, pattern, slip in _SLIPS:
-        if re.search(symptom, problem) and (found := re.search(pattern, text, re.MULTILINE)):
-            return f"{name}: {problem}; line {_line_at(text, found.start())} {slip}"
-    if mark and opened and opened.line < mark.line and re.search("flow|quoted", error.context or ""):
-        problem += f"; a bracket or quote on line {opened.line + 1} is still open"
-    return f"{name}: {problem}"
+    """The library's own words, with the line of the problem and that of what it was reading."""
+    if not hasattr(error, "problem_mark"):
+        return f"{name}, line {_line_at(text, getattr(error, 'position', 0))}: {str(error).splitlines()[0]}"
+    mark, began = error.problem_mark or error.context_mark, error.context_mark
+    context = error.context and error.context + (
+        f" on line {began.line + 1}" if began and began.line != mark.line else ""
+    )
+    return f"{name}, line {mark.line + 1}: {', '.join(filter(None, (context, error.problem)))}"
 
 
 def _refusal(name: str, at: Any, cause: str) -> InvalidInputError:

@@ -1,12 +1,9 @@
 """Play a game's engine for a long time, beside its reference or under its invariants, and stop at the first fault."""
 
-import importlib
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from importlib.util import find_spec
-from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,7 +15,7 @@ from petri.batch import Batch
 from petri.compiled.record import Array
 from petri.compiled.rng import check_seed
 from petri.core.game import Game
-from petri.core.registry import make_game
+from petri.core.registry import full_name, make_game
 from petri.errors import InvalidInputError
 from petri.testing.invariants import Inspector
 
@@ -27,7 +24,7 @@ _BATCH_GAMES = 128
 
 
 class Reference(Protocol):
-    """One game by the letter of the rules, built as `Reference(game.parameters(), the first position)`.
+    """One game by the letter of the rules, as `Game.reference` gives it.
 
     It has no randomness. It reads each chance outcome from the engine's position, and checks that it was possible.
     """
@@ -71,18 +68,14 @@ def agree(what: str, engine: object, reference: object) -> None:
         raise DifferenceError(f"{what}: the engine has {engine}, the reference has {reference}")
 
 
-def _beside(game: Game, name: str) -> ModuleType | None:
-    """The module of this name that lies beside the game's own, if there is one."""
-    package, dot, _ = type(game).__module__.rpartition(".")
-    return importlib.import_module(package + dot + name) if find_spec(package + dot + name) else None
-
-
 def find_reference(game: Game) -> Callable[[dict[str, Any], dict[str, Any]], Reference]:
-    """The class `Reference` of the module `reference` that lies beside the game's own module."""
-    module = _beside(game, "reference")
-    if module is None:
+    """`Game.reference`, as a function of the game's parameters and the first position."""
+    return lambda parameters, position: _reference(make_game(game, **parameters), position)
+
+
+def _reference(game: Game, position: dict[str, Any]) -> Reference:
+    if (found := game.reference(position)) is None:
         raise InvalidInputError(f"{game.name} has no reference: there is no module `reference` beside its class")
-    found: Callable[..., Reference] = module.Reference
     return found
 
 
@@ -150,20 +143,19 @@ def soak(
 
 
 def _reported(cause: object, game: Game, seed: int, actions: list[int]) -> DifferenceError:
-    return DifferenceError(
-        f"{cause}\ngame: {game.name}\nparameters: {game.parameters()}\nseed: {seed}\nactions: {actions}"
-    )
+    name = full_name(game.name, game.version)
+    return DifferenceError(f"{cause}\ngame: {name}\nparameters: {game.parameters()}\nseed: {seed}\nactions: {actions}")
 
 
 def _beside_reference(game: Game, players: list[Agent], rng: np.random.Generator, tally: Tally) -> Iterator[None]:
     """Yields after each game."""
-    env, parameters, new_reference = Env(game), game.parameters(), find_reference(game)
+    env = Env(game)
     while True:
         seed = int(rng.integers(2**63))
         actions: list[int] = []
         env.reset(seed=seed)
         try:
-            reference = new_reference(parameters, env.position())
+            reference = _reference(game, env.position())
             compare(env, reference, env.position())
             while not (reference.terminated or reference.truncated):
                 actions.append(players[rng.integers(len(players))].act(env))
@@ -189,7 +181,7 @@ def _under_invariants(game: Game, players: list[Agent], rng: np.random.Generator
 
 
 def _inspected(batch: Batch, players: list[Agent], rng: np.random.Generator, tally: Tally) -> Iterator[None]:
-    inspector, step = Inspector(batch, _beside(batch.game, "invariants")), batch.reset()
+    inspector, step = Inspector(batch, batch.game.invariants()), batch.reset()
     # All that a report needs: the moves of the games that took the last step, which may have ended them.
     history: deque[Array] = deque()
     seeds, lengths = batch.seeds, batch.states["steps"].copy()

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from petri.agents.names import BEST, FIRST_BEST, pinned
+from petri.agents.names import FIRST_BEST, pinned
 from petri.core.spec import GameSpec
 from petri.errors import unknown
 from petri.files.configs import read_config
@@ -49,9 +49,10 @@ class Tournament(GameSpec, Versioned):
 
     def resolved(self) -> Self:
         """With the game's parameters spelt out and `best` pinned, so that it means the same for ever."""
-        return super().resolved().with_best(BEST)
+        return super().resolved().with_best(None)
 
-    def with_best(self, best: str) -> Self:
+    def with_best(self, best: str | None) -> Self:
+        """With `best` pinned to this name or, for None, to the newest."""
         fewer_games = {pinned(name, best): games for name, games in self.fewer_games.items()}
         return self.model_copy(
             update={"agents": [pinned(name, best) for name in self.agents], "fewer_games": fewer_games}

@@ -43,8 +43,7 @@ class Table:
         self.moves = moves
         """Each action so far, with the seat that took it."""
         self.states = self.game.start([self._seed])
-        actions = np.array([action for action, _ in moves], np.int64)
-        self.game.play(self.states, np.zeros_like(actions), actions)
+        self.game.play_through(self.states, [action for action, _ in moves])
         self._rngs = generators(self._seed, 1, stream=3 + len(moves))
         self._holder = NOBODY
         self._changed()

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 import petri
-from tests.playing import started
+from petri.testing.playing import started
 
 PATTERNS = {
     "spore": [[0, 0]],

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import petri
+from petri.testing.playing import snapshot, started
 from tests.fungal_env.tables import deck, hexagon, table
-from tests.playing import snapshot, started
 
 ROW = [[q, 0] for q in range(4)]
 
@@ -148,9 +148,9 @@ BROKEN = {
         "cards", "tiles: 1,000\ncards"
     ),
     "line 4: unacceptable character": CLEAN.replace("tiles: 2", "tiles: \x1b"),
-    "line 4 needs a space after its colon": CLEAN.replace("tiles: 2", "tiles:2"),
-    "a bracket or quote on line 2 is still open": CLEAN.replace("[3, 0]]\ncontrol", "[3, 0]\ncontrol"),
-    "line 1 is a Markdown code fence": f"```yaml\n{CLEAN}```\n",
+    "simple key on line 4, could not find expected ':'": CLEAN.replace("tiles: 2", "tiles:2"),
+    "flow sequence on line 2, expected": CLEAN.replace("[3, 0]]\ncontrol", "[3, 0]\ncontrol"),
+    "line 1: .*found character '`'": f"```yaml\n{CLEAN}```\n",
     "line 9: expected a single document": CLEAN + "---\n" + CLEAN,
     "line 9: version: should be 1, got 2; a later format needs a newer Petri": CLEAN + "version: 2\nriver: []\n",
     "it is empty": "",

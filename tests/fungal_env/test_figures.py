@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import petri
-from tests.playing import legal, over, rewards, started
+from petri.testing.playing import legal, over, rewards, started
 
 GAMES = 4000
 

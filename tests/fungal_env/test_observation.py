@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import petri
+from petri.testing.playing import moves, seen, started
 from tests.fungal_env.tables import hexagon, table
-from tests.playing import moves, seen, started
 
 
 def expected(env, view, seat):

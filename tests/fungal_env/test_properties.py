@@ -5,19 +5,19 @@ from hypothesis import strategies as st
 
 from fungal_env.reference import DIRECTIONS
 from petri.core.registry import make_game
-from petri.testing.soak import soak
-from tests.playing import (
+from petri.testing.playing import (
     MOSTLY_CAREFUL,
     assert_refused,
     assert_the_mask_is_the_law,
     legal,
     moves,
-    quick,
     rewards,
     snapshot,
     started,
     through_json,
 )
+from petri.testing.soak import soak
+from tests.playing import quick
 
 seeds = st.integers(0, 2**32)
 

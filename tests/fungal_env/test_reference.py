@@ -3,9 +3,9 @@
 import pytest
 
 from fungal_env.reference import Reference
+from petri.testing.playing import MOSTLY_CAREFUL, started
 from petri.testing.soak import DifferenceError, soak
 from tests.fungal_env.tables import cross, hexagon
-from tests.playing import MOSTLY_CAREFUL, started
 
 
 @pytest.mark.parametrize("agent", ["random", "careful"])

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from petri.testing.playing import assert_refused, legal, over, play, rewards, scores, started
 from tests.fungal_env.tables import REDRAW, card, deck, table, tiles
-from tests.playing import assert_refused, legal, over, play, rewards, scores, started
 
 TOP_ROW = [(1, 0), (2, 0), (3, 0)]
 GREEN_ARM = [(4, 3), (4, 2), (4, 1), (3, 1), (2, 1)]

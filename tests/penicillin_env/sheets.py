@@ -3,7 +3,7 @@
 from typing import Any
 
 import petri
-from tests.playing import started
+from petri.testing.playing import started
 
 At = tuple[int, int]
 COLS, CELLS = 20, 560

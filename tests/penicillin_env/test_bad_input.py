@@ -1,8 +1,8 @@
 import pytest
 
 import petri
+from petri.testing.playing import snapshot, started
 from tests.penicillin_env.sheets import FAR, A, B, C, cell, spot
-from tests.playing import snapshot, started
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from petri.testing.playing import moves, play, started
 from tests.penicillin_env.sheets import FAR, PASS, A, B, C, link, open_triangle, sheet, spot
-from tests.playing import moves, play, started
 
 PHASES = ["setup", "action", "paid_action", "link", "breed", "sacrifice", "over"]
 

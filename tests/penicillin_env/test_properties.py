@@ -5,20 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from petri.testing.soak import soak
-from tests.playing import (
+from petri.testing.playing import (
     MOSTLY_CAREFUL,
     assert_refused,
     assert_the_mask_is_the_law,
     legal,
     moves,
-    quick,
     rewards,
     scores,
     snapshot,
     started,
     through_json,
 )
+from petri.testing.soak import soak
+from tests.playing import quick
 
 seeds = st.integers(0, 2**32)
 

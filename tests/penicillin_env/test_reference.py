@@ -6,8 +6,8 @@ import pytest
 
 from penicillin_env.reference import Reference
 from penicillin_env.state import SIZE_CLASSES
+from petri.testing.playing import MOSTLY_CAREFUL, legal, moves, rewards, scores, snapshot, started, through_json
 from petri.testing.soak import DifferenceError, compare, soak
-from tests.playing import MOSTLY_CAREFUL, legal, moves, rewards, scores, snapshot, started, through_json
 
 
 @pytest.mark.parametrize("players", [2, 3, 8])

@@ -3,6 +3,7 @@
 import pytest
 
 import petri
+from petri.testing.playing import assert_refused, legal, over, play, rewards, scores, started
 from tests.penicillin_env.sheets import (
     FAR,
     PASS,
@@ -20,7 +21,6 @@ from tests.penicillin_env.sheets import (
     strengthen,
     turn,
 )
-from tests.playing import assert_refused, legal, over, play, rewards, scores, started
 
 # The paper and the setup
 

@@ -11,7 +11,8 @@ import pytest
 import petri
 from petri.compiled.threads import run_slices
 from petri.core.registry import game_names
-from tests.playing import PRESETS, over, rewards, scores, started
+from petri.testing.playing import over, rewards, scores, started
+from tests.playing import PRESETS
 
 every_game = pytest.mark.parametrize("game", game_names())
 

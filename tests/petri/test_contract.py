@@ -1,108 +1,37 @@
 """What every registered game promises, in every preset."""
 
-import copy
-import itertools
-import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pettingzoo
 import pytest
-from pettingzoo import test as checks
 
 import petri
 from petri.core.registry import game_names, make_game
 from petri.parallel import Parallel
-from tests.playing import PRESETS, advance, assert_refused, legal, moves, over, rewards, snapshot, started, through_json
+from petri.testing.contract import Contract
+from petri.testing.playing import advance, assert_refused, legal, rewards, snapshot, started
+from tests.playing import PRESETS
 
-every_preset = pytest.mark.parametrize(("game", "variant"), PRESETS)
 every_game = pytest.mark.parametrize("game", game_names())
 
 
-@every_preset
-@pytest.mark.filterwarnings("error")
-def test_pettingzoos_own_checks(game, variant, monkeypatch):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")  # No window, on a machine with a screen.
-
-    def make(**options):
-        return petri.make(game, variant=variant, **options)
-
-    for observation in make().game.views:
-        checks.api_test(make(observation=observation), num_cycles=200)
-    checks.seed_test(make, num_cycles=50)
-    checks.render_test(make)
-    # These sample without the mask.
-    checks.state_test(make(illegal_action="lose"), Parallel(game, variant=variant, illegal_action="lose"))
-    checks.parallel_seed_test(lambda: Parallel(game, variant=variant, illegal_action="lose"))
-    checks.parallel_api_test(Parallel(game, variant=variant), num_cycles=200)
+class TestFungal(Contract):
+    game = "fungal"
 
 
-@every_preset
-def test_the_parallel_environment_plays_the_same_game(game, variant):
-    env, parallel = started(game, variant=variant), Parallel(game, variant=variant)
-    _, infos = parallel.reset(seed=0)
-    for action in moves(env):
-        assert [agent for agent, info in infos.items() if info["active"]] == [env.agent_selection]
-        _, paid, terminations, truncations, infos = parallel.step({env.agent_selection: action})
-    assert (paid, terminations, truncations) == (env.rewards, env.terminations, env.truncations)
-    assert (parallel.position(), parallel.agents) == (env.position(), [])
+class TestPenicillin(Contract):
+    game = "penicillin"
 
 
-@every_preset
-@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))], ids=["copy", "pickle"])
-def test_a_copy_in_mid_game_goes_on_alike_and_apart(game, variant, clone):
-    env = advance(started(game, variant=variant), 2 if variant == "tiny" else 31 if game == "penicillin" else 15)
-    twin, before = clone(env), snapshot(env)
-    assert not over(env)
-    actions = list(moves(env))
-    assert snapshot(twin) == before
-    for action in actions:
-        twin.step(action)
-    assert snapshot(twin) == snapshot(env)
-    env.reset()
-    twin.reset()
-    assert snapshot(twin) == snapshot(env)
-
-
-@every_preset
-def test_every_position_of_a_game_survives_json(game, variant):
-    env = started(game, variant=variant)
-    for action in moves(env):
-        twin = through_json(env)
-        assert snapshot(twin) == snapshot(env)
-        if not env.game.hidden:
-            ahead = copy.deepcopy(env)
-            ahead.step(action)
-            twin.step(action)
-            assert snapshot(twin) == snapshot(ahead)
-
-
-@every_preset
-def test_every_position_of_a_game_renders(game, variant):
-    env = started(game, variant=variant, render_mode="ansi")
-    texts = [env.render() for _ in moves(env)] + [env.render()]
-    assert all(before != after for before, after in itertools.pairwise(texts))
-    assert "over" in texts[-1]
-
-
-@every_preset
-def test_the_parameters_rebuild_the_game(game, variant):
-    made = make_game(game, variant=variant.upper())
-    assert make_game(game, **made.parameters()).boards.tobytes() == made.boards.tobytes()
+@pytest.mark.parametrize(("game", "variant"), PRESETS)
+def test_a_preset_may_be_named_in_any_case_and_its_last_text_says_that_it_is_over(game, variant):
+    assert "over" in advance(started(game, variant=variant.upper(), render_mode="ansi"), 10**6).render()
 
 
 @every_game
-def test_returned_arrays_are_the_callers_to_keep(game):
-    env = started(game)
-    arrays = []
-    for _ in itertools.islice(moves(env), 3):
-        arrays += [*env.last()[0].values(), *env.observe("player_1").values(), env.state()]
-    assert not any(np.shares_memory(a, b) for a, b in itertools.combinations([*arrays, env.states], 2))
-
-
-@every_game
-def test_every_seat_collects_its_reward_and_leaves(game):
+def test_the_winner_collects_1_and_the_loser_loses_it(game):
     env, agents, collected = started(game), [petri.load_agent(name, seed=0) for name in ("heuristic", "random")], {}
     for name in env.agent_iter():
         _, reward, terminated, truncated, _ = env.last()
@@ -127,6 +56,7 @@ import sys
 from fungal_env import fungal_v0
 from penicillin_env import penicillin_v0
 import petri
+from petri.testing.contract import Contract
 
 for env in (fungal_v0.env(render_mode="rgb_array"), penicillin_v0.raw_env()):
     env.reset(seed=0)
@@ -145,17 +75,6 @@ print(sorted({"torch", "stable_baselines3", "shapely", "matplotlib", "PIL", "pyg
 
 def an_illegal_action(env):
     return min(set(range(env.game.num_actions)) - legal(env))
-
-
-@every_game
-def test_a_bad_action_is_refused_and_changes_nothing(game):
-    env = advance(started(game), 20)
-    assert_refused(env, an_illegal_action(env), f"{env.agent_selection} cannot play action")
-    for action in (-1, env.game.num_actions, 2**70, np.uint64(2**63)):
-        assert_refused(env, action, "out of range", petri.InvalidInputError)
-    good = min(legal(env))
-    for action in (None, float(good), str(good), True, np.True_, [good], np.array([good, good])):
-        assert_refused(env, action, "one integer", petri.InvalidInputError)
 
 
 @every_game
@@ -190,16 +109,6 @@ def test_with_lose_an_illegal_action_forfeits(game, options, paid):
 def test_a_call_before_reset_is_refused(game, call, arguments):
     with pytest.raises(petri.OutOfOrderError, match=rf"reset\(\) before {call}"):
         getattr(petri.make(game, render_mode="ansi"), call)(*arguments)
-
-
-@every_game
-def test_a_step_after_the_end_is_refused(game):
-    env = advance(started(game), 10**6)
-    assert_refused(env, 0, "the only action is None", petri.OutOfOrderError)
-    for _ in env.agent_iter():
-        env.step(None)
-    with pytest.raises(petri.OutOfOrderError, match="every agent has left"):
-        env.step(None)
 
 
 @every_game

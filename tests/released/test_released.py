@@ -66,7 +66,8 @@ def test_an_unfinished_run_plays_and_resumes_to_the_same_end(name, tmp_path):
     assert_near(observing.opinions(folder, game), expected["plays"])
     succeeds("train", "--resume", folder)
     assert_near(observing.opinions(last(folder), game), expected["resumed"], 1e-3)
-    assert all(old.items() <= new.items() for old, new in zip(rows, metrics(folder), strict=False))
+    for old, new in zip(rows, metrics(folder), strict=False):
+        assert {name.replace("/best", "/best-v1"): cell for name, cell in old.items()}.items() <= new.items()
     assert int(metrics(folder)[-1]["steps"]) == expected["steps"]
 
 
@@ -125,7 +126,7 @@ def test_a_model_of_stable_baselines_opens_and_learns_on(name):
 
 @pytest.mark.parametrize("name", EXPECTED["best"])
 def test_the_shipped_networks_give_the_same_outputs(name):
-    assert_near(observing.opinions("best+search:0", observing.shipped()[name]), EXPECTED["best"][name])
+    assert_near(observing.opinions("best-v1+search:0", observing.shipped()[name]), EXPECTED["best"][name])
 
 
 def test_the_features_mean_what_they_did():

@@ -15,6 +15,7 @@ from pettingzoo.test import api_test, parallel_api_test
 import petri
 from petri.adapters import open_spiel  # noqa: F401
 from petri.adapters.sb3 import PetriVecEnv
+from petri.testing.contract import Contract
 from tests.commands import command
 
 
@@ -28,6 +29,11 @@ def succeeds(*words):
     ran = command(*words)
     assert ran.status == 0, ran.err
     return ran.out
+
+
+class TestLastStone(Contract):
+    game = "stones"
+    setups = [{}, {"players": 3}]
 
 
 def test_pettingzoo():

@@ -8,7 +8,6 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
-from petri.adapters.extractors import extractor_for
 from petri.adapters.sb3 import PetriVecEnv
 from petri.agents.base import Agent
 from petri.compiled.jit import bind
@@ -118,7 +117,7 @@ class Sb3Trainer(Learner):
             vf_coef=config.value_weight,
             max_grad_norm=config.max_grad_norm,
             policy_kwargs={
-                "features_extractor_class": extractor_for(self.seating.learner.encode.view.space()),
+                "features_extractor_class": self.games[0].extractor(self.seating.learner.encode.view),
                 "features_extractor_kwargs": {"width": config.network.width, "depth": config.network.depth},
                 "net_arch": [],
                 "optimizer_kwargs": ADAM,

@@ -1,11 +1,13 @@
 """Networks that read the observation, and give a logit for every action."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from petri.errors import InvalidInputError, require
+from petri.errors import InvalidInputError
 
 from .inputs import Inputs
 from .layers import linear, perceptron, tensor
@@ -33,12 +35,11 @@ class Mlp(nn.Module):
 class Extracted(nn.Module):
     """A Stable-Baselines3 feature extractor under two linear heads, as MaskablePPO has with `net_arch=[]`."""
 
-    def __init__(self, observation_space: spaces.Box, num_actions: int, width: int, depth: int) -> None:
-        require("The network extractor", "train", "stable_baselines3")
-        from petri.adapters.extractors import extractor_for  # Slow to import, and no other network needs it.
-
+    def __init__(
+        self, extractor: type[Any], observation_space: spaces.Box, num_actions: int, width: int, depth: int
+    ) -> None:
         super().__init__()
-        self.extractor = extractor_for(observation_space)(observation_space, width, depth)
+        self.extractor = extractor(observation_space, width, depth)
         self.logits = linear(width, num_actions, 0.01)
         self.value = linear(width, 1, 0.1)
 

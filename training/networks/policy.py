@@ -13,7 +13,7 @@ from petri.compiled import rng
 from petri.compiled.jit import bind, jit
 from petri.compiled.record import Array
 from petri.core.game import Game
-from petri.errors import InvalidInputError
+from petri.errors import InvalidInputError, require
 from petri.search.gumbel import NetworkOutput
 
 from ..config import Network
@@ -31,7 +31,9 @@ def _build(config: Network, encoder: Encoder) -> nn.Module:
     frame, actions = encoder.view.space(), encoder.game.num_actions
     space = spaces.Box(np.tile(frame.low, config.stack), np.tile(frame.high, config.stack), dtype=encoder.view.dtype)
     if config.name == "extractor":
-        return Dense(Extracted(space, actions, config.width, config.depth), actions)
+        require("The network extractor", "train", "stable_baselines3")
+        extractor = encoder.game.extractor(encoder.view)
+        return Dense(Extracted(extractor, space, actions, config.width, config.depth), actions)
     if not config.is_imported:
         return Dense(Mlp(space, actions, config.width, config.depth), actions)
     try:

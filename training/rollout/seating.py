@@ -60,12 +60,10 @@ class Seating:
         self.opponents[:] = checked(arrays, "opponents", np.int64, (count,), SELF, len(self.league.scores) - 1)
         lengths = checked(arrays, "lengths", np.int64, (count,), 0, arrays["moves"].size)
         moves = checked(arrays, "moves", np.int64, (int(lengths.sum()),), 0, game.num_actions - 1)
-        firsts = np.cumsum(lengths) - lengths
         states = game.start(checked(arrays, "seeds", np.int64, (count,), 0))
-        for step in range(lengths.max()):
-            which = np.flatnonzero(lengths > step)
-            game.play(states, which, moves[firsts[which] + step])
-            if (states["status"][which] != RUNNING).any():
-                raise ValueError("a game in progress does not replay")
-        self._moves = [made.tolist() for made in np.split(moves, firsts[1:])]
+        self._moves = [[] for _ in range(count)]
+        for which, places in game.replaying(states, moves, lengths):
+            self.note(states, which, moves[places])
+        if (states["status"] != RUNNING).any():
+            raise ValueError("a game in progress does not replay")
         return states, checked(arrays, "rngs", np.int64, (count, 1)).view(np.uint64).copy()

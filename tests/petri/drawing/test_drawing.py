@@ -19,9 +19,9 @@ from petri.drawing.raster import to_image
 from petri.drawing.scene import Circle, Line, Polygon, Scene, Text
 from petri.drawing.svg import to_svg
 from petri.parallel import Parallel
+from petri.testing.playing import advance, legal, moves, play, started
 from tests.commands import command
 from tests.outside import Undrawn, UndrawnCards
-from tests.playing import advance, legal, moves, play, started
 
 every_game = pytest.mark.parametrize("game", game_names())
 

@@ -52,4 +52,4 @@ def test_an_unknown_task_or_opponent_is_refused(words, cause):
 
 def test_a_class_that_needs_arguments_is_refused():
     with pytest.raises(petri.InvalidInputError, match="must need no argument"):
-        petri.load_agent("petri.agents.base:UserAgent")
+        petri.load_agent("petri.agents.user:UserAgent")

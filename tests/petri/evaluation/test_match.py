@@ -5,8 +5,8 @@ import petri
 from petri.core.registry import make_game
 from petri.evaluation import match as arena
 from petri.evaluation.match import Played, play_match, wilson_interval
+from petri.testing.playing import legal, over, rewards, scores, started
 from tests.players import First, Fixed
-from tests.playing import legal, over, rewards, scores, started
 
 TINY = make_game("fungal", variant="tiny")
 THREE = make_game("penicillin", variant="small", players=3, random_setup=True)

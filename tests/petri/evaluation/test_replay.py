@@ -18,8 +18,9 @@ from petri.drawing.svg import to_svg
 from petri.evaluation import replay as replays
 from petri.evaluation.match import play_match
 from petri.evaluation.replay import Replay, record_match
+from petri.testing.playing import advance, legal, moves, snapshot, started
 from tests.commands import command
-from tests.playing import PRESETS, advance, legal, moves, quick, snapshot, started
+from tests.playing import PRESETS, quick
 
 every_game = pytest.mark.parametrize("game", game_names())
 SHEET = {"paper_mm": (80, 80), "starting_spots": 3}
@@ -188,19 +189,20 @@ def test_other_spellings_are_the_same_replay(data, tmp_path):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("", "the file is empty"),
-        (FIRST_FORMAT[:-20], "line 11, column 1: not JSON"),
-        ("// mine\n" + FIRST_FORMAT, "line 1, column 1: not JSON: .* found '// mine'"),
-        ("[]", "should be a mapping"),
-        ("[" * 100_000, "nested more than 16 deep"),
-        (changed(position=json.loads("[" * 20 + "]" * 20)), "nested more than 16 deep"),
-        ('{"seed": 1, "Seed": 2}', "'Seed' appears twice"),
-        ('{"seed": NaN}', "NaN is not JSON"),
-        ('{"seed": ' + "9" * 5000 + "}", "too many digits"),
+        ("", "not JSON: EOF .* line 1"),
+        (FIRST_FORMAT[:-20], "not JSON: EOF .* line 11"),
+        ("// mine\n" + FIRST_FORMAT, "not JSON: expected value at line 1 column 1"),
+        ("[" * replays.MAX_DEPTH + "]" * replays.MAX_DEPTH, "should be a mapping"),
+        ("[" * (replays.MAX_DEPTH + 1) + "]" * (replays.MAX_DEPTH + 1), "recursion limit"),
+        ("[" * 100_000, "recursion limit"),
+        (changed(position=json.loads("[" * 20 + "]" * 20)), "position: should be a mapping"),
+        ('{"seed": 1, "Seed": 2}', "'seed' appears twice"),
+        ('{"seed": NaN}', "not JSON: expected value at line 1 column 10"),
+        ('{"seed": ' + "9" * 5000 + "}", "number out of range"),
         (" " * (replays.MAX_BYTES + 1), "larger than the limit of 4096 KB"),
         (changed(actions=[0] * (replays.MAX_ACTIONS + 1)), "actions: .* at most 500000"),
         (changed(version=2), "version: should be 1"),
-        (changed(game_version=1), "played as fungal_v1, and the rules here are fungal_v0"),
+        (changed(game_version=1), "the rules of fungal_v1 are not installed; there are fungal_v0"),
         (changed(game="os:system"), "unknown game"),
         (changed(sead=1), "did you mean 'seed'"),
         (changed(seed=None), "seed: should be"),

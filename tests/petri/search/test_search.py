@@ -15,8 +15,9 @@ from petri.core.rewards import shaped_return
 from petri.core.rules import RUNNING
 from petri.evaluation.match import play_match
 from petri.search.gumbel import Gumbel, NetworkOutput, _schedules
+from petri.testing.playing import advance, legal, moves, started
 from tests.fungal_env.tables import card, table
-from tests.playing import advance, legal, moves, quick, started
+from tests.playing import quick
 
 
 def uniform(game, states, rows):

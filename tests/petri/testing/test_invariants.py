@@ -8,8 +8,9 @@ import pytest
 import petri
 from petri.compiled.record import members, store
 from petri.testing.invariants import Inspector
+from petri.testing.playing import MOSTLY_CAREFUL
 from petri.testing.soak import soak
-from tests.playing import MOSTLY_CAREFUL, PRESETS
+from tests.playing import PRESETS
 
 
 @pytest.mark.parametrize(("game", "variant"), PRESETS)

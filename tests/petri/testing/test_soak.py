@@ -10,9 +10,9 @@ import petri
 from fungal_env.reference import Reference
 from petri.errors import MissingExtraError
 from petri.testing.invariants import Inspector
+from petri.testing.playing import legal, play, started
 from petri.testing.soak import DifferenceError, soak
 from tests.commands import command
-from tests.playing import legal, play, started
 
 
 def repeated(text):

@@ -18,6 +18,7 @@ from petri.core.registry import game_names, make_game
 from petri.drawing.film import moment
 from petri.drawing.svg import to_svg
 from petri.evaluation.replay import Replay
+from petri.testing.playing import advance, moves, started
 from petri.web import advice, server
 from petri.web.play import play_app
 from petri.web.table import Table
@@ -25,7 +26,7 @@ from petri.web.viewer import viewer_app
 from tests.commands import command
 from tests.outside import UndrawnCards
 from tests.players import Fixed
-from tests.playing import advance, moves, quick, started
+from tests.playing import quick
 
 ONLY_GAME = np.zeros(1, np.int64)
 

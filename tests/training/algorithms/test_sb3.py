@@ -10,8 +10,9 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import petri
+from penicillin_env.extractor import SpotsExtractor, extractor_for
 from petri import InvalidInputError
-from petri.adapters.extractors import PlanesExtractor, SpotsExtractor, extractor_for
+from petri.adapters.extractors import PlanesExtractor
 from petri.adapters.sb3 import PetriVecEnv
 from petri.core.registry import make_game
 from petri_training import checkpoint

@@ -9,11 +9,11 @@ import torch
 import petri
 from petri.compiled.rng import generators
 from petri.search.gumbel import Gumbel
+from petri.testing.playing import moves, started
 from petri_training.agents.network import NetworkAgent
 from petri_training.config import Network
 from petri_training.networks.encoder import Encoder
 from petri_training.networks.policy import Policy
-from tests.playing import moves, started
 
 ONLY = np.array([0])
 

@@ -23,11 +23,11 @@ import petri
 from petri import InvalidInputError, PetriError
 from petri.files.storage import write_yaml
 from petri.files.yaml import read_yaml
+from petri.testing.playing import legal, started
 from petri_training import checkpoint
 from petri_training.algorithms.learner import Learner
 from petri_training.config import load_config
 from petri_training.run import loop as run
-from tests.playing import legal, started
 from tests.training.runs import PENICILLIN, at_rollout, contents, last, metrics, train
 
 KINDS = {

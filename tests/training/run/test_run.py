@@ -16,6 +16,7 @@ from petri.errors import StorageError
 from petri.evaluation.match import play_match
 from petri.evaluation.replay import Replay
 from petri.files.storage import write_yaml
+from petri.testing.playing import advance, legal, started
 from petri_training import checkpoint
 from petri_training.agents.network import NetworkAgent
 from petri_training.algorithms.learner import DivergedError
@@ -23,7 +24,6 @@ from petri_training.algorithms.trainer import Trainer
 from petri_training.config import load_config
 from petri_training.run import loop as run
 from tests.commands import command
-from tests.playing import advance, legal, started
 from tests.training.runs import (
     PENICILLIN,
     ROLLOUT,

@@ -1,0 +1,57 @@
+"""Imports go one way, as docs/architecture.md shows them."""
+
+import ast
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+LAYERS = {
+    "petri": "_released errors compiled files core search aec parallel agents batch solo single_agent evaluation exact "
+    "jobs tournament testing drawing adapters web bench cli __main__",
+    "training": "config networks checkpoint agents plugin rollout algorithms run sweep report cli",
+}
+LAZY = {
+    ("petri.core.game", "petri.drawing"),
+    ("petri.core.game", "petri.adapters"),
+    ("petri.aec", "petri.drawing"),
+}
+"""Pictures and torch load only on demand, from inside the method that needs them."""
+
+
+def imports(node, package, lazy=False):
+    """Each imported name, and whether it is imported inside a function. Those for mypy alone are left out."""
+    if isinstance(node, ast.Import):
+        yield from ((alias.name, lazy) for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        parent = resolve_name("." * node.level + (node.module or ""), package)
+        yield from ((f"{parent}.{alias.name}", lazy) for alias in node.names)
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports(child, package, lazy or isinstance(node, ast.FunctionDef))
+
+
+def edges(top):
+    for path in sorted((ROOT / top).rglob("*.py")):
+        parts = path.relative_to(ROOT).with_suffix("").parts
+        for name, lazy in imports(ast.parse(path.read_text("utf-8")), ".".join(parts[:-1])):
+            yield parts, name.split("."), lazy
+
+
+@pytest.mark.parametrize("top", LAYERS)
+def test_a_layer_imports_only_those_before_it(top):
+    order, upward = LAYERS[top].split(), []
+    assert {path.stem for path in (ROOT / top).iterdir()} - {"__init__", "__pycache__", "py", "best"} == set(order)
+    for module, (package, *rest), lazy in edges(top):
+        if package == top and rest and rest[0] in order and module[1] != "__init__":
+            excused = lazy and (".".join(module), f"{top}.{rest[0]}") in LAZY
+            if order.index(rest[0]) > order.index(module[1]) and not excused:
+                upward.append(f"{'.'.join(module)} imports {rest[0]}")
+    assert not upward
+
+
+@pytest.mark.parametrize("top", ["petri", "training", "fungal_env", "penicillin_env"])
+def test_no_package_imports_a_game_or_the_trainers(top):
+    others = {"petri_training", "fungal_env", "penicillin_env", "tests"} - {top}
+    assert not [(module, name) for module, name, _ in edges(top) if name[0] in others]
