@@ -17,7 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin
 
-# The cache knows nothing of the checks, so it is a fresh one. Child processes inherit neither setting.
+# The cache knows nothing of the checks below, so it is a fresh one. Child processes inherit neither setting.
 numba.config.BOUNDSCHECK = 1
 numba.config.CACHE_DIR = tempfile.mkdtemp(prefix="petri-bounds-")
 atexit.register(shutil.rmtree, numba.config.CACHE_DIR, ignore_errors=True)

@@ -1,21 +1,16 @@
-"""Compile game-independent kernels for one game's functions, and keep the disk cache true."""
+"""Compile game-independent kernels for one game's functions."""
 
-import ast
 import functools
-import hashlib
-import inspect
-import os
 import sys
 from collections.abc import Callable
-from importlib.util import resolve_name
-from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.extending import register_jitable
 
+from petri.compiled.cache import KernelCache
+from petri.compiled.digest import COMPILED, digest
 from petri.compiled.indexing import Pipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,11 +25,13 @@ def jit(function: F) -> F:
 
     It may not allocate, and an index that it computes may not be negative.
     """
+    COMPILED.add(function)
     return cast(F, register_jitable(**_OPTIONS)(function))
 
 
 def inline(function: F) -> F:
     """Like `jit`, for a small function on a hot path: it is always merged into its callers."""
+    COMPILED.add(function)
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
@@ -42,16 +39,13 @@ def inline(function: F) -> F:
 def bind(kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
     """Compile `kernel` with its first arguments fixed to `parts`: up to two modules or `jit` functions.
 
-    Numba names a cache file after the function and watches only the file that defines it. So the
-    name here holds a hash of every module involved, and an edit to any helper compiles afresh.
+    The machine code is kept on disk until anything that the kernel reaches is edited.
     The result releases the GIL. It must not be pickled: bind again instead.
     """
     entry = _entry(kernel, *parts)
-    entry.__qualname__ = f"{kernel.__name__}_{_digest((kernel, *parts))}"
-    try:
-        compiled = numba.njit(nogil=True, cache=True, **_OPTIONS)(entry)
-    except RuntimeError:  # There is no writable cache folder.
-        compiled = numba.njit(nogil=True, **_OPTIONS)(entry)
+    entry.__qualname__ = kernel.__name__
+    compiled = numba.njit(nogil=True, **_OPTIONS)(entry)
+    compiled._cache = KernelCache(kernel.__name__.strip("<>"), digest(kernel, *parts))
     return cast(Callable[..., Any], compiled)
 
 
@@ -63,43 +57,6 @@ def _entry(kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
         (only,) = parts
         return lambda *args: kernel(only, *args)
     return lambda *args: kernel(*args)  # A new function, since `bind` renames it.
-
-
-def _full_name(part: Any) -> str:
-    return part.__name__ if isinstance(part, ModuleType) else f"{part.__module__}.{part.__qualname__}"
-
-
-def _digest(parts: tuple[Any, ...]) -> str:
-    """Hash the parts' names, and all that their modules import, directly or not, from their own packages."""
-    waiting = {part.__name__ if isinstance(part, ModuleType) else part.__module__ for part in (jit, *parts)}
-    packages = {name.partition(".")[0] for name in waiting}
-    sources: dict[str, bytes] = {}
-    while waiting:
-        name = waiting.pop()
-        if name not in sources and name.partition(".")[0] in packages:
-            sources[name], imported = _read(name)
-            waiting |= imported
-    names = " ".join(map(_full_name, parts)).encode()
-    return hashlib.sha256(names + b"".join(sources[name] for name in sorted(sources))).hexdigest()[:16]
-
-
-@functools.cache
-def _read(name: str) -> tuple[bytes, set[str]]:
-    """A loaded module's source, and the modules that it imports at its top level."""
-    module = sys.modules[name]
-    try:
-        source = Path(inspect.getfile(module)).read_bytes()
-    except (TypeError, OSError):  # A notebook or a prompt has no file, so nothing cached can be trusted.
-        return os.urandom(16), set()
-    imported = set()
-    for statement in ast.parse(source).body:
-        if isinstance(statement, ast.Import):
-            imported |= {alias.name for alias in statement.names}
-        elif isinstance(statement, ast.ImportFrom):
-            parent = resolve_name("." * statement.level + (statement.module or ""), module.__package__)
-            children = (f"{parent}.{alias.name}" for alias in statement.names)
-            imported |= {child if child in sys.modules else parent for child in children}
-    return source, imported
 
 
 class _CompileNotice(event.Listener):

@@ -10,7 +10,6 @@ import pytest
 
 import petri
 from petri import errors
-from petri.compiled import jit
 from petri.core import registry
 from petri.core.registry import game_names, make_game
 from petri.drawing import colours
@@ -160,26 +159,6 @@ def test_without_the_extra_only_pixels_and_pages_are_refused(monkeypatch, tmp_pa
     assert command(*replay, "--out", tmp_path / "a.svg").status == 0
     for words in (replay, (*replay, "--out", tmp_path / "a.gif"), ("play", "fungal")):
         assert '"play" extra' in command(*words).err
-
-
-def test_no_kernel_is_compiled_afresh_for_an_edit_to_a_drawing():
-    for game in game_names():
-        started(game)._repr_svg_()
-    packages = ("petri", "penicillin_env", "fungal_env")
-    users = {
-        "petri.core.game",
-        "petri.aec",
-        "petri.agents.base",
-        "petri.agents.loading",
-        "penicillin_env.game",
-        "fungal_env.game",
-    }
-    reached = set()
-    while users:
-        reached.add(name := users.pop())
-        users |= {each for each in jit._read(name)[1] if each.partition(".")[0] in packages} - reached
-    assert "petri.core.kernels" in reached
-    assert not [name for name in reached if "drawing" in name or "web" in name]
 
 
 # What the pictures show
