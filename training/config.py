@@ -37,7 +37,11 @@ Agents = Annotated[
 
 
 def _network_name(name: str) -> str:
-    return name if IMPORT_PATH.fullmatch(name) else choose("network", name, ("auto", "pointer", "mlp", "extractor"))
+    return (
+        name
+        if IMPORT_PATH.fullmatch(name)
+        else choose("network", name, ("auto", "pointer", "observation", "mlp", "extractor"))
+    )
 
 
 class Network(Model):
