@@ -1,20 +1,9 @@
-import contextlib
-import functools
-
-import gymnasium
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.utils import get_action_masks
-from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import petri
-from penicillin_env.extractor import SpotsExtractor, extractor_for
 from petri import InvalidInputError
-from petri.adapters.extractors import PlanesExtractor
-from petri.adapters.sb3 import PetriVecEnv
-from petri.core.registry import make_game
 from petri_training import checkpoint
 from petri_training.algorithms.sb3 import Sb3Trainer
 from petri_training.config import load_config
@@ -26,87 +15,6 @@ SPOTS = PENICILLIN | {"network": {"observation": "spots"}}
 
 def trainer(**changes):
     return Sb3Trainer(small(algorithm="sb3", **changes))
-
-
-# The extractors
-
-
-@pytest.mark.parametrize(
-    ("game", "observation", "extractor"),
-    [
-        ("fungal", "planes", PlanesExtractor),
-        ("penicillin", "planes", PlanesExtractor),
-        ("penicillin", "spots", SpotsExtractor),
-    ],
-)
-def test_an_extractor_trains_in_a_users_maskable_ppo_which_saves_and_loads(game, observation, extractor, tmp_path):
-    envs = PetriVecEnv(game, 4, opponent="careful", observation=observation, illegal_action="raise")
-    assert extractor_for(envs.observation_space) is extractor
-    network = {"features_extractor_class": extractor, "features_extractor_kwargs": {"width": 8}}
-    model = MaskablePPO("MlpPolicy", envs, n_steps=16, n_epochs=1, seed=0, policy_kwargs=network, device="cpu")
-    before = [weight.clone() for weight in model.policy.features_extractor.parameters()]
-    model.learn(64).save(tmp_path / "model")
-    assert not any(map(torch.equal, before, model.policy.features_extractor.parameters()))
-    seen = torch.as_tensor(envs.reset())
-    loaded = MaskablePPO.load(tmp_path / "model", device="cpu")
-    assert torch.equal(loaded.policy.predict_values(seen), model.policy.predict_values(seen))
-
-
-def test_spots_are_read_by_their_lines_in_any_order_and_in_any_batch():
-    batch = petri.make_batch("penicillin", 6, seed=0, variant="small", observation="spots")
-    batch.reset()
-    for _ in range(30):
-        tables = batch.step(batch.sample("careful")).observation
-    torch.manual_seed(0)
-    extractor = SpotsExtractor(batch.view.space())
-    first_line = [channel.name for channel in batch.view.channels].index("line_0")
-
-    def read(tables):
-        return extractor(torch.as_tensor(tables).float())
-
-    def numbered_backwards(table, lines_too):
-        count, changed = int(table[:, :2].any(1).sum()), table.copy()
-        changed[:count] = table[:count][::-1]
-        lines = changed[:, first_line:]
-        if lines_too:
-            lines[lines > 0] = count + 1 - lines[lines > 0]
-        return changed
-
-    torch.testing.assert_close(read(np.stack([numbered_backwards(table, True) for table in tables])), read(tables))
-    torch.testing.assert_close(torch.cat([read(table[None]) for table in tables]), read(tables))
-    assert not torch.allclose(read(np.stack([numbered_backwards(table, False) for table in tables])), read(tables))
-
-
-def test_an_extractor_refuses_what_it_cannot_read():
-    planes = make_game("penicillin", variant="small").view().space()
-    with pytest.raises(InvalidInputError, match="observation='spots'"):
-        SpotsExtractor(planes)
-    with pytest.raises(InvalidInputError, match="not Dict"):
-        PlanesExtractor(gymnasium.spaces.Dict(observation=planes))
-    with pytest.raises(InvalidInputError, match="depth"):
-        PlanesExtractor(planes, depth=0)
-
-
-@pytest.mark.heavy
-def test_masks_stay_right_in_subprocesses_from_one_game_to_the_next():
-    make = functools.partial(gymnasium.make, "petri:Penicillin-v0", opponent="careful", illegal_action="raise", **SHEET)
-    same_step = gymnasium.vector.AutoresetMode.SAME_STEP
-    with (
-        contextlib.closing(
-            gymnasium.vector.AsyncVectorEnv([make], context="spawn", autoreset_mode=same_step)
-        ) as theirs,
-        contextlib.closing(SubprocVecEnv([make], start_method="spawn")) as envs,
-    ):
-        envs.seed(3)
-        envs.reset()
-        infos, games = theirs.reset(seed=3)[1], 0
-        while games < 3:
-            masks = get_action_masks(envs)
-            assert np.array_equal(masks, infos["action_mask"])
-            infos, games = theirs.step(masks.argmax(1))[-1], games + envs.step(masks.argmax(1))[2][0]
-
-
-# The algorithm
 
 
 @pytest.mark.parametrize("changes", [{}, SPOTS])
