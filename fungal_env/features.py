@@ -1,4 +1,4 @@
-"""Fungal Feud for the `pointer` network: each move is described by the position that it leads to."""
+"""Fungal Feud's features, `v0`: each move is described by the position that it leads to."""
 
 import numpy as np
 
@@ -10,31 +10,46 @@ from petri.compiled.bitset import Bitset, copy, empty, nth, rotated, single
 from petri.compiled.jit import inline, jit
 from petri.compiled.memory import clear, stack_array
 from petri.compiled.record import Array
-from petri.core.features import NO_PIECE, Features
+from petri.core.features import NO_PIECE, Columns, Features, group, numbered
 
-STANDING = 13
-"""The columns that `_write_standing` fills, before two for each cell."""
-CLOCKS, THREATS = 4, 12
+# The names of the columns, which docs/features.md explains. Those of each card and of each cell follow them.
+_SIDES = ("own", "theirs")
+_CLOCKS = ("turns_left", "last_turns", "pile", "seat")
+_EFFECTS = (
+    *("wins", "lead_gained", "tiles_gained", "tiles_taken", "threat_in_hand", "threat_by_draw"),
+    *("loss_chance", "loss_possible", "worst_cut", "likely_cut", "total_cut", "control_cut"),
+)
+_STANDING = (
+    *("lead", "supply", "last_tiles"),
+    *(name for pair in ("near_gap", "far_gap", "missing", "one_missing", "size") for name in group(pair, _SIDES)),
+)
+SUMMARY, MOVE, STANDING = map(numbered, ((*_CLOCKS, "hand"), (*_EFFECTS, "card"), (*_STANDING, "cell")))
 
 _per_cell = stack_array(np.int64, MAX_CELLS)
 
 
 def describe(layout: Layout) -> Features:
-    standing, kinds = STANDING + 2 * len(layout.cells), len(layout.cards)
-    return Features(write, summary=CLOCKS + 2 * kinds + standing, move=THREATS + kinds + 1 + standing)
+    cards = [card.name for card in layout.cards]
+    standing = (*_STANDING, *(name for cell in group("cell", range(len(layout.cells))) for name in group(cell, _SIDES)))
+    summary = (*_CLOCKS, *group("hand", cards), *group("their_chance", cards), *group("now", standing))
+    moves = (*_EFFECTS, *group("card", cards), "redraw", *group("after", standing))
+    return Features(write, len(summary), len(moves), names=Columns(summary, (), moves))
 
 
 @jit
 def _write_standing(board: Board, seat: int, own: Bitset, theirs: Bitset, row: Array) -> None:
     tiles = supply(board, own, theirs)
-    row[0], row[1], row[2] = lead(board, own, theirs) / 4, min(tiles, 25) / 12, min(tiles, 4) / 4
+    row[STANDING.lead] = lead(board, own, theirs) / 4
+    row[STANDING.supply], row[STANDING.last_tiles] = min(tiles, 25) / 12, min(tiles, 4) / 4
     for side, network in enumerate((own, theirs)):
         first, second = gaps(board, network)
         missing = len(board.control - network)
-        row[3 + side], row[5 + side] = min(first, second) / 2, max(first, second) / 2
-        row[7 + side], row[9 + side], row[11 + side] = missing / 2, missing == 1, len(network) / 8
+        row[STANDING.near_gap + side] = min(first, second) / 2
+        row[STANDING.far_gap + side] = max(first, second) / 2
+        row[STANDING.missing + side], row[STANDING.one_missing + side] = missing / 2, missing == 1
+        row[STANDING.size + side] = len(network) / 8
         for cell in network:
-            row[STANDING + 2 * board.number[seat, cell] + side] = 1
+            row[STANDING.cell + 2 * board.number[seat, cell] + side] = 1
 
 
 @inline
@@ -85,16 +100,18 @@ def _write_dangers(board: Board, state: State, own: Bitset, theirs: Bitset, row:
             winning += cards * (not missing - reach and _can_cover(board, opponent, kind, missing, anchors))
             for cell in own & reach:
                 reaching[number[cell]] += cards
-    row[0], row[1] = _chance_in_hand(board, state, winning), winning > 0
+    row[MOVE.loss_chance], row[MOVE.loss_possible] = _chance_in_hand(board, state, winning), winning > 0
     before = distance(board, own) - len(own) / 4
     for cell in own:
         if reaching[number[cell]] > 0:
             left = rooted(board, state.player, own - single(own, cell))
             loss = (distance(board, left) - len(left) / 4 - before) / 4
             chance = _chance_in_hand(board, state, reaching[number[cell]])
-            row[2], row[3] = max(row[2], loss), max(row[3], loss * chance)
-            row[4] += loss * chance / 4
-            row[5] = max(row[5], chance * (len(left & board.control) < len(own & board.control)))
+            loses_control = len(left & board.control) < len(own & board.control)
+            row[MOVE.worst_cut] = max(row[MOVE.worst_cut], loss)
+            row[MOVE.likely_cut] = max(row[MOVE.likely_cut], loss * chance)
+            row[MOVE.total_cut] += loss * chance / 4
+            row[MOVE.control_cut] = max(row[MOVE.control_cut], chance * loses_control)
 
 
 @inline
@@ -114,8 +131,9 @@ def _write_chances(board: Board, state: State, played: int, own: Bitset, theirs:
         return
     for kind in range(board.kinds):
         if _can_cover(board, mover, kind, missing, placements(board, mover, kind, own, theirs)):
-            row[0] = max(row[0], played != board.kinds and state.hands[mover, kind] > (kind == played))
-            row[1] += _unseen(state, kind) / (state.pile_size + board.hand_size)
+            kept = played != board.kinds and state.hands[mover, kind] > (kind == played)
+            row[MOVE.threat_in_hand] = max(row[MOVE.threat_in_hand], kept)
+            row[MOVE.threat_by_draw] += _unseen(state, kind) / (state.pile_size + board.hand_size)
 
 
 @jit
@@ -134,23 +152,24 @@ def write(
     clear(summary)
     clear(moves)
     turns_left = board.max_turns - state.turn
-    summary[0], summary[1] = turns_left / board.max_turns, min(turns_left, 8) / 8
-    summary[2], summary[3] = state.pile_size / board.deck_size, mover
+    summary[SUMMARY.turns_left], summary[SUMMARY.last_turns] = turns_left / board.max_turns, min(turns_left, 8) / 8
+    summary[SUMMARY.pile], summary[SUMMARY.seat] = state.pile_size / board.deck_size, mover
+    their_chance, now, after = SUMMARY.hand + board.kinds, SUMMARY.hand + 2 * board.kinds, MOVE.card + board.kinds + 1
     for kind in range(board.kinds):
-        summary[CLOCKS + kind] = state.hands[mover, kind]
-        summary[CLOCKS + board.kinds + kind] = _chance_in_hand(board, state, _unseen(state, kind))
-    _write_standing(board, mover, own_now, theirs_now, summary[CLOCKS + 2 * board.kinds :])
+        summary[SUMMARY.hand + kind] = state.hands[mover, kind]
+        summary[their_chance + kind] = _chance_in_hand(board, state, _unseen(state, kind))
+    _write_standing(board, mover, own_now, theirs_now, summary[now:])
 
     for index, action in enumerate(actions):
         row, kind = moves[index], decode(board, state, action)[0]
         own, theirs = outcome(board, state, action)
         targets[index] = NO_PIECE
-        row[0] = has_won(board, own)
-        row[1] = (lead(board, own, theirs) - lead(board, own_now, theirs_now)) / 2
-        row[2], row[3] = len(own - own_now) / 2, len(theirs_now - theirs) / 3
+        row[MOVE.wins] = has_won(board, own)
+        row[MOVE.lead_gained] = (lead(board, own, theirs) - lead(board, own_now, theirs_now)) / 2
+        row[MOVE.tiles_gained], row[MOVE.tiles_taken] = len(own - own_now) / 2, len(theirs_now - theirs) / 3
         if not has_won(board, own):
-            _write_chances(board, state, kind, own, theirs, row[4:])
-            _write_dangers(board, state, own, theirs, row[6:])
-        row[THREATS + kind] = 1
-        _write_standing(board, mover, own, theirs, row[THREATS + board.kinds + 1 :])
+            _write_chances(board, state, kind, own, theirs, row)
+            _write_dangers(board, state, own, theirs, row)
+        row[MOVE.card + kind] = 1  # A redraw is the kind after the last.
+        _write_standing(board, mover, own, theirs, row[after:])
     return 0

@@ -1,4 +1,4 @@
-"""Penicillin for the `pointer` network: the living spots are the pieces, and each move points at one.
+"""Penicillin's features, `v0`: the living spots are the pieces, and each move points at one.
 
 Geometry comes as distances and as what the plans would hit, never as raw coordinates. So a position and its
 mirror images give the same features, and the network learns all four at once.
@@ -28,36 +28,55 @@ from petri.compiled.bitset import nth
 from petri.compiled.jit import inline, jit
 from petri.compiled.memory import clear, stack_array
 from petri.compiled.record import Array
-from petri.core.features import NO_PIECE, Features
+from petri.core.features import NO_PIECE, Columns, Features, group, numbered
 
 HORIZON = 6
 """What a triangle of new spots takes. Dearer plans count only in the totals."""
-OUTLOOK = 2 * HORIZON + 6
-"""The columns that `_note_plan` fills."""
 
-# Columns of the summary. Each side has a tally, and the mover has a second outlook for plans with no bred corner.
-PASSES, ROOM, MARGIN, TALLY = range(len(PHASES), len(PHASES) + 4)
-TALLY_WIDTH = 7
-OUTLOOKS = TALLY + 2 * TALLY_WIDTH
-SUMMARY = OUTLOOKS + 3 * OUTLOOK
-
-# Columns of a piece: its own marks, its part in its owner's plans, and its part in the others' plans.
-AS_CORNER = 15
-AS_VICTIM = AS_CORNER + 6
-PIECE = AS_VICTIM + 4
-STAKE = AS_CORNER + 4
-"""The territory of the plans that the piece is a corner of."""
-
-# Columns of a move: its kind, the outlook of the plans that it advances, and the site of a placing.
-ADVANCES = PASS + 1
-SITE = ADVANCES + OUTLOOK
-MOVE = SITE + 15
+# The names of the columns, which docs/features.md explains. An outlook sums up some plans, and a tally some spots.
+_COSTS = range(1, HORIZON + 1)
+_OUTLOOK = (
+    *group("worth_within", _COSTS),
+    *group("kills_within", _COSTS),
+    *("worth_rate", "total_worth", "closing_worth", "harm_rate", "harm", "territory_rate"),
+)
+_TALLY = ("spots", "wounded", "unhurt", "free_feelers", "spare_lines", "sole_territory", "territory")
+_SITE = (
+    *("row_off_centre", "col_off_centre", "own_nearness", "own_distance", "their_nearness", "their_distance"),
+    *("best_area", "best_hits", "total_area", "total_hits", "danger", "total_danger"),
+    *group("room_taken", ("own", "contested", "theirs")),
+)
+COLUMNS = Columns(
+    summary=(
+        *group("phase", PHASES),
+        *("passes", "room", "margin"),
+        *group("own", _TALLY),
+        *group("theirs", _TALLY),
+        *group("own_plans", _OUTLOOK),
+        *group("their_plans", _OUTLOOK),
+        *group("ready_plans", _OUTLOOK),
+    ),
+    pieces=(
+        *("own", "next_player", "row_off_centre", "col_off_centre", "wounded"),
+        *("free_feelers", "one_free", "two_free", "spare_lines", "one_spare", "two_spare"),
+        *("bred", "first_end", "in_sight", "owner_margin"),
+        *("corner_rate", "corner_soon", "corner_worth", "corner_total", "stake", "best_stake"),
+        *("victim_urgency", "victim_rate", "victim_danger", "victim_total"),
+    ),
+    moves=(
+        *group("kind", ("place", "strengthen", "link", "sacrifice", "pass")),
+        *group("advances", _OUTLOOK),
+        *group("site", _SITE),
+    ),
+)
+SUMMARY, PIECE, MOVE, OUTLOOK, TALLY, SITE = map(numbered, (*COLUMNS, _OUTLOOK, _TALLY, _SITE))
 
 _per_spot = stack_array(np.int16, MAX_CELLS)
 
 
 def describe(params: Params) -> Features:
-    return Features(write, SUMMARY, MOVE, PIECE, MAX_FEELERS, params.max_spots)
+    summary, piece, move = map(len, COLUMNS)
+    return Features(write, summary, move, piece, MAX_FEELERS, params.max_spots, COLUMNS)
 
 
 @inline
@@ -69,14 +88,14 @@ def _raise_to(row: Array, column: int, value: float) -> None:
 def _note_plan(row: Array, first: int, plan: Plan, harm: float) -> None:
     """Add a plan to an outlook: the best worth and the most kills within each number of actions, and totals."""
     for cost in range(plan.cost - 1, HORIZON):
-        _raise_to(row, first + cost, plan.worth / 3)
-        _raise_to(row, first + HORIZON + cost, plan.kills / 3)
-    _raise_to(row, first + 2 * HORIZON, plan.worth / plan.cost / 2)
-    row[first + 2 * HORIZON + 1] += plan.worth / plan.cost**2 / 4
-    row[first + 2 * HORIZON + 2] += (plan.cost == 1) * plan.worth / 3
-    _raise_to(row, first + 2 * HORIZON + 3, harm / plan.cost)
-    _raise_to(row, first + 2 * HORIZON + 4, harm / 3)
-    _raise_to(row, first + 2 * HORIZON + 5, plan.share / 5 / plan.cost)
+        _raise_to(row, first + OUTLOOK.worth_within + cost, plan.worth / 3)
+        _raise_to(row, first + OUTLOOK.kills_within + cost, plan.kills / 3)
+    _raise_to(row, first + OUTLOOK.worth_rate, plan.worth / plan.cost / 2)
+    row[first + OUTLOOK.total_worth] += plan.worth / plan.cost**2 / 4
+    row[first + OUTLOOK.closing_worth] += (plan.cost == 1) * plan.worth / 3
+    _raise_to(row, first + OUTLOOK.harm_rate, harm / plan.cost)
+    _raise_to(row, first + OUTLOOK.harm, harm / 3)
+    _raise_to(row, first + OUTLOOK.territory_rate, plan.share / 5 / plan.cost)
 
 
 @inline
@@ -84,37 +103,42 @@ def _off_centre(board: Board, point: Point) -> tuple[float, float]:
     return abs(2 * point[0] + 1 - board.rows) / board.rows, abs(2 * point[1] + 1 - board.cols) / board.cols
 
 
+@inline
+def _tally_of(state: State, seat: int) -> int:
+    return int(SUMMARY.own if seat == state.player else SUMMARY.theirs)
+
+
 @jit
 def _write_spot(board: Board, state: State, spot: int, piece: Array, tally: Array) -> None:
     turns_away = (state.owner[spot] - state.player) % board.players
     free, spare = state.feelers[spot] - state.used_feelers[spot], board.max_feelers - state.used_feelers[spot]
-    piece[0] = turns_away == 0
-    piece[1] = turns_away == 1
-    piece[2], piece[3] = _off_centre(board, centre(state, spot))
-    piece[4] = state.damage[spot]
-    piece[5], piece[6], piece[7] = free / 2, free >= 1, free >= 2
-    piece[8], piece[9], piece[10] = spare / 4, spare >= 1, spare >= 2
-    piece[11] = spot in state.bred
-    piece[12] = state.phase == SECOND_END and spot == state.first_end
-    piece[13] = len(state.in_sight[spot] & state.alive[state.owner[spot]]) / 8
-    piece[14] = (state.living[state.owner[spot]] - state.living[state.player]) / 6
-    tally[0] += 1 / 10
-    tally[1] += state.damage[spot] / 5
-    tally[2] += (1 - state.damage[spot]) / 5
-    tally[3] += free / 10
-    tally[4] += spare / 30
+    piece[PIECE.own] = turns_away == 0
+    piece[PIECE.next_player] = turns_away == 1
+    piece[PIECE.row_off_centre], piece[PIECE.col_off_centre] = _off_centre(board, centre(state, spot))
+    piece[PIECE.wounded] = state.damage[spot]
+    piece[PIECE.free_feelers], piece[PIECE.one_free], piece[PIECE.two_free] = free / 2, free >= 1, free >= 2
+    piece[PIECE.spare_lines], piece[PIECE.one_spare], piece[PIECE.two_spare] = spare / 4, spare >= 1, spare >= 2
+    piece[PIECE.bred] = spot in state.bred
+    piece[PIECE.first_end] = state.phase == SECOND_END and spot == state.first_end
+    piece[PIECE.in_sight] = len(state.in_sight[spot] & state.alive[state.owner[spot]]) / 8
+    piece[PIECE.owner_margin] = (state.living[state.owner[spot]] - state.living[state.player]) / 6
+    tally[TALLY.spots] += 1 / 10
+    tally[TALLY.wounded] += state.damage[spot] / 5
+    tally[TALLY.unhurt] += (1 - state.damage[spot]) / 5
+    tally[TALLY.free_feelers] += free / 10
+    tally[TALLY.spare_lines] += spare / 30
 
 
 @inline
 def _note_corners(plan: Plan, pieces: Array, piece_of: Array) -> None:
     for corner in plan.corners:
         piece = pieces[piece_of[corner]]
-        _raise_to(piece, AS_CORNER, plan.worth / plan.cost / 2)
-        _raise_to(piece, AS_CORNER + 1, (plan.cost <= 2) * plan.worth / 3)
-        _raise_to(piece, AS_CORNER + 2, plan.worth / 3)
-        piece[AS_CORNER + 3] += plan.worth / plan.cost / 10
-        piece[STAKE] += plan.share / 10
-        _raise_to(piece, STAKE + 1, plan.share / 10)
+        _raise_to(piece, PIECE.corner_rate, plan.worth / plan.cost / 2)
+        _raise_to(piece, PIECE.corner_soon, (plan.cost <= 2) * plan.worth / 3)
+        _raise_to(piece, PIECE.corner_worth, plan.worth / 3)
+        piece[PIECE.corner_total] += plan.worth / plan.cost / 10
+        piece[PIECE.stake] += plan.share / 10
+        _raise_to(piece, PIECE.best_stake, plan.share / 10)
 
 
 @jit
@@ -126,11 +150,11 @@ def _note_victims(board: Board, state: State, plan: Plan, pieces: Array, piece_o
             for spot in state.alive[other]:
                 if triangle_touches(board, corners, centre(state, spot)):
                     piece = pieces[piece_of[spot]]
-                    _raise_to(piece, AS_VICTIM, 1 / plan.cost)
-                    _raise_to(piece, AS_VICTIM + 1, plan.worth / plan.cost / 2)
-                    _raise_to(piece, AS_VICTIM + 2, 1 - plan.cost / 8)
-                    piece[AS_VICTIM + 3] += 1 / plan.cost / 4
-                    harm += piece[STAKE] * (0.5 + state.damage[spot])
+                    _raise_to(piece, PIECE.victim_urgency, 1 / plan.cost)
+                    _raise_to(piece, PIECE.victim_rate, plan.worth / plan.cost / 2)
+                    _raise_to(piece, PIECE.victim_danger, 1 - plan.cost / 8)
+                    piece[PIECE.victim_total] += 1 / plan.cost / 4
+                    harm += piece[PIECE.stake] * (0.5 + state.damage[spot])
     return harm
 
 
@@ -142,30 +166,32 @@ def _write_room_taken(board: Board, state: State, cell: int, claims: Array, site
     for near in crowded_rows(board, row):
         for beside in crowded_cells(board, row, col, near):
             if claims[beside] and beside in state.room:
-                site[12 + (claims[beside] != mine) + (claims[beside] & mine == 0)] += board.spots_per_cell / 2
+                whose = (claims[beside] != mine) + (claims[beside] & mine == 0)
+                site[SITE.room_taken + whose] += board.spots_per_cell / 2
 
 
 @jit
 def _write_site(board: Board, state: State, point: Point, site: Array) -> None:
     """How far a cell lies from each side's spots, and the triangles that a spot there would make possible."""
     size = math.sqrt(board.cells)
-    site[0], site[1] = _off_centre(board, point)
+    site[SITE.row_off_centre], site[SITE.col_off_centre] = _off_centre(board, point)
     for seat in range(board.players):
-        column = 2 if seat == state.player else 4
+        nearness = SITE.own_nearness if seat == state.player else SITE.their_nearness
+        mean_distance = SITE.own_distance if seat == state.player else SITE.their_distance
         for spot in state.alive[seat]:
             distance = math.sqrt(squared_distance(point, centre(state, spot))) / size
-            _raise_to(site, column, 1 - 2 * distance)
-            site[column + 1] += distance / state.living[seat]
+            _raise_to(site, nearness, 1 - 2 * distance)
+            site[mean_distance] += distance / state.living[seat]
     own = state.alive[state.player]
     for a in own:
         for b in (state.in_sight[a] if state.phase == SETUP else state.joined[a]) & own:
             if a < b and max(state.used_feelers[a], state.used_feelers[b]) < board.max_feelers:
                 area = abs(cross(centre(state, a), centre(state, b), point)) / board.cells
                 hits, kills = victims(board, state, state.player, triangle(centre(state, a), centre(state, b), point))
-                _raise_to(site, 6, 2 * area)
-                _raise_to(site, 7, (hits + kills) / 3)
-                site[8] += area / 2
-                site[9] += (hits + kills) / 10
+                _raise_to(site, SITE.best_area, 2 * area)
+                _raise_to(site, SITE.best_hits, (hits + kills) / 3)
+                site[SITE.total_area] += area / 2
+                site[SITE.total_hits] += (hits + kills) / 10
 
 
 @inline
@@ -174,8 +200,8 @@ def _note_danger(board: Board, state: State, plan: Plan, actions: Array, moves: 
     corners = plan_triangle(state, plan)
     for index, action in enumerate(actions):
         if action < board.cells and triangle_touches(board, corners, divmod(action, board.cols)):
-            _raise_to(moves[index], SITE + 10, 1 - plan.cost / 8)
-            moves[index, SITE + 11] += 1 / plan.cost / 4
+            _raise_to(moves[index], MOVE.site + SITE.danger, 1 - plan.cost / 8)
+            moves[index, MOVE.site + SITE.total_danger] += 1 / plan.cost / 4
 
 
 @jit
@@ -198,24 +224,24 @@ def write(
         rival = max(rival, state.living[seat] * (seat != mover))
         for spot in state.alive[seat]:
             clear(pieces[count])
-            _write_spot(board, state, spot, pieces[count], summary[TALLY + TALLY_WIDTH * (seat != mover) :])
+            _write_spot(board, state, spot, pieces[count], summary[_tally_of(state, seat) :])
             piece_of[spot] = count
             count += 1
         for spot in state.alive[seat]:
             joined = state.joined[spot] & state.alive[seat]
             for line in range(MAX_FEELERS):
                 links[piece_of[spot], line] = piece_of[nth(joined, line)] if line < len(joined) else NO_PIECE
-    summary[state.phase] = 1
-    summary[PASSES] = state.passes
-    summary[ROOM] = len(state.room) / board.cells
-    summary[MARGIN] = (state.living[mover] - rival) / 4
+    summary[SUMMARY.phase + state.phase] = 1
+    summary[SUMMARY.passes] = state.passes
+    summary[SUMMARY.room] = len(state.room) / board.cells
+    summary[SUMMARY.margin] = (state.living[mover] - rival) / 4
 
     for index, action in enumerate(actions):
         kind, cell = decode(board, action)
-        moves[index, kind] = 1
+        moves[index, MOVE.kind + kind] = 1
         targets[index] = NO_PIECE if kind == PLACE or kind == PASS else piece_of[state.spot_at[cell]]
         if kind == PLACE:
-            _write_site(board, state, divmod(cell, board.cols), moves[index][SITE:])
+            _write_site(board, state, divmod(cell, board.cols), moves[index][MOVE.site :])
         elif kind == STRENGTHEN:
             strengthening[state.spot_at[cell]] = index
         elif kind == LINK:
@@ -233,27 +259,28 @@ def write(
             _note_corners(plan, pieces, piece_of)
     for seat in range(board.players):
         alone, whole = extent(board, state, seat, claims)
-        summary[TALLY + TALLY_WIDTH * (seat != mover) + 5] += alone / 20
-        summary[TALLY + TALLY_WIDTH * (seat != mover) + 6] += math.sqrt(whole) / 5
+        tally = summary[_tally_of(state, seat) :]
+        tally[TALLY.sole_territory] += alone / 20
+        tally[TALLY.territory] += math.sqrt(whole) / 5
     for index, action in enumerate(actions):
         if action < board.cells:
-            _write_room_taken(board, state, action, claims, moves[index][SITE:])
+            _write_room_taken(board, state, action, claims, moves[index][MOVE.site :])
 
     for plan in plans[:found]:
         harm = _note_victims(board, state, plan, pieces, piece_of)
         if state.owner[plan.corners[0]] != mover:
-            _note_plan(summary, OUTLOOKS + OUTLOOK, plan, harm)
+            _note_plan(summary, SUMMARY.their_plans, plan, harm)
             if state.can_place:
                 _note_danger(board, state, plan, actions, moves)
             continue
-        _note_plan(summary, OUTLOOKS, plan, harm)
+        _note_plan(summary, SUMMARY.own_plans, plan, harm)
         all_ready = True
         for index, corner in enumerate(plan.corners):
             all_ready &= corner not in state.bred
             if plan.lacking[index] > 0 and corner in state.can_strengthen:
-                _note_plan(moves[strengthening[corner]], ADVANCES, plan, harm)
+                _note_plan(moves[strengthening[corner]], MOVE.advances, plan, harm)
             if corner in state.can_link and advances_by_link(state, plan.corners, index):
-                _note_plan(moves[linking[corner]], ADVANCES, plan, harm)
+                _note_plan(moves[linking[corner]], MOVE.advances, plan, harm)
         if all_ready:
-            _note_plan(summary, OUTLOOKS + 2 * OUTLOOK, plan, harm)
+            _note_plan(summary, SUMMARY.ready_plans, plan, harm)
     return count

@@ -13,6 +13,7 @@ from petri.compiled.jit import bind
 from petri.compiled.record import Array
 from petri.compiled.rng import check_seed
 from petri.core import kernels
+from petri.core.feature_arrays import FeatureArrays, feature_arrays
 from petri.core.game import ONLY_GAME, Game
 from petri.core.registry import make_game
 from petri.core.rewards import check_weight, margins
@@ -241,6 +242,11 @@ class Env(AECEnv[str, Observation, int | None]):
         self._require_reset("state")
         state: Array = self.game.observe(self.game.full_view(self.view), self.states, ONLY_GAME, 0)[0][0]
         return state
+
+    def features(self, version: str | None = None) -> FeatureArrays:
+        """The summary, pieces and legal moves that the mover sees, as a batch of one. None is the first version."""
+        self._require_reset("features")
+        return feature_arrays(self.game, self.states, ONLY_GAME, version)
 
     def position(self) -> dict[str, Any]:
         """The game as a JSON-ready dict, which `reset(options={"position": ...})` accepts."""

@@ -13,6 +13,7 @@ from petri.compiled.shares import new_shares
 from petri.compiled.threads import MAX_THREADS, run_together
 from petri.core import kernels
 from petri.core.checks import check_count, checked_actions
+from petri.core.feature_arrays import FeatureArrays, feature_arrays
 from petri.core.game import Game
 from petri.core.registry import make_game
 from petri.core.rewards import check_weight, margins
@@ -207,6 +208,10 @@ class Batch:
         seat = check_count("seat", seat, 0, self.game.players - 1)
         views, masks = self.game.observe(self.view, self.states, self._all, seat)
         return {"observation": views, "action_mask": masks}
+
+    def features(self, version: str | None = None) -> FeatureArrays:
+        """The summary, pieces and legal moves that the mover sees in every game. None is the first version."""
+        return feature_arrays(self.game, self.states, self._all, version)
 
     def state(self) -> Array:
         """Everything in every game, hidden cards too, from the side of seat 0."""

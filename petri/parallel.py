@@ -7,6 +7,7 @@ from pettingzoo import ParallelEnv
 
 from petri.aec import Env, Observation
 from petri.compiled.record import Array
+from petri.core.feature_arrays import FeatureArrays
 from petri.core.game import Game
 from petri.errors import InvalidInputError, OutOfOrderError
 
@@ -64,6 +65,10 @@ class Parallel(ParallelEnv[str, Observation, int]):
 
     def state(self) -> Array:
         return self.aec.state()
+
+    def features(self, version: str | None = None) -> FeatureArrays:
+        """As `Env.features`: they are the mover's, and show what only the mover may see."""
+        return self.aec.features(version)
 
     def position(self) -> dict[str, Any]:
         return self.aec.position()
