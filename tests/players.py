@@ -14,3 +14,20 @@ class Fixed:
 
     def act(self, env):
         return self.action
+
+
+class Takes:
+    """Keeps its arguments, and takes the first legal action of many games at once."""
+
+    def __init__(self, checkpoint, temperature=1.0, seed=None, **more):
+        self.given = {"checkpoint": checkpoint, "temperature": temperature, "seed": seed, **more}
+
+    def act_batch(self, observation, action_mask):
+        return action_mask.argmax(axis=1)
+
+
+class Uniform:
+    name = "uniform"
+
+    def probabilities(self, observation, action_mask):
+        return action_mask / action_mask.sum(axis=1, keepdims=True)

@@ -1,11 +1,15 @@
 """What every agent offers."""
 
+import functools
+import inspect
 from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 
-from petri.aec import Env
+from petri.aec import Env, whole_action
+from petri.agents.hiding import env_at, guard_methods
+from petri.agents.probabilities import checked_probabilities, sample
 from petri.compiled.record import Array
 from petri.compiled.rng import check_seed, generators
 from petri.compiled.threads import run_slices
@@ -13,6 +17,9 @@ from petri.core import kernels
 from petri.core.game import ONLY_GAME, Game
 from petri.core.rules import RUNNING
 from petri.errors import InvalidInputError, OutOfOrderError
+
+_OWN_PACKAGES = ("petri", "petri_training")
+"""Their agents are handed the true games, for speed. Tests hold them to using only what the mover sees."""
 
 
 def running_env(env: Any) -> Env:
@@ -29,15 +36,27 @@ def running_env(env: Any) -> Env:
 
 
 class Agent(ABC):
-    """Chooses moves from what the player to move may see."""
+    """Chooses moves from what the player to move may see.
+
+    A subclass overrides `choose`, or else `probabilities` or `act`, from which its moves then come. Its methods are
+    handed copies of the games, in which all that the mover may not see is drawn anew.
+    """
 
     thread_safe = False
     """Whether `choose` may run on several threads at once, for different games."""
     remembers = False
     """Whether its moves depend on the positions in which it moved earlier in the same game."""
 
-    def __init__(self, name: str, seed: int | None = None) -> None:
-        self.name = name
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.partition(".")[0] in _OWN_PACKAGES:
+            return
+        if cls.choose is Agent.choose:
+            _supply_choose(cls)
+        guard_methods(cls, Agent)
+
+    def __init__(self, name: str | None = None, seed: int | None = None) -> None:
+        self.name: str = getattr(self, "name", type(self).__name__) if name is None else name
         self._rngs = generators(check_seed(seed), 1)
 
     def __repr__(self) -> str:
@@ -73,6 +92,30 @@ class Agent(ABC):
         inner = running_env(env)
         self.check(inner.game)
         return int(self.choose(inner.game, inner.states, ONLY_GAME, self._rngs)[0])
+
+
+def _supply_choose(kind: Any) -> None:
+    if hasattr(kind, "act_batch") or "action_mask" in inspect.signature(kind.probabilities).parameters:
+        raise InvalidInputError(f"{kind.__name__} answers from arrays, so it must not subclass petri.Agent")
+    if kind.probabilities is not Agent.probabilities:
+        kind.choose = _choose_by_probabilities
+    elif kind.act is not Agent.act:
+        kind.choose = _choose_by_act
+
+
+def _choose_by_probabilities(agent: Agent, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+    masks, stated = game.observe(game.view(), states, which)[1], agent.probabilities(game, states.copy(), which.copy())
+    return sample(checked_probabilities(stated, masks, agent.name), masks, which, rngs)
+
+
+def _choose_by_act(agent: Agent, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+    model = _model_env(game, getattr(agent, "observation", None))
+    return np.array([whole_action(agent.act(env_at(model, states[[index]]))) for index in which], np.int64)
+
+
+@functools.lru_cache(4)
+def _model_env(game: Game, observation: str | None) -> Env:
+    return Env(game, observation=observation)
 
 
 def static_values(game: Game, states: Array, which: Array, rngs: Array) -> Array:

@@ -1,5 +1,6 @@
 """Ask an agent what it would do in every information state of a tree."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +13,8 @@ from petri.errors import InvalidInputError
 from petri.exact.tree import NO_CHOICE, Tree, distinct_rows
 
 _AT_ONCE = 4096
+_ROUNDS = itertools.count()
+"""Numbers the rounds of questions, so that an agent that remembers takes none for the sequel of another."""
 
 
 def policy_of(
@@ -28,7 +31,7 @@ def policy_of(
 
     table = np.zeros((len(asked), game.num_actions))
     for first in range(0, len(asked), _AT_ONCE):
-        states = _lead_up(agent, tree, asked[first : first + _AT_ONCE], threads)
+        states = _lead_up(agent, tree, asked[first : first + _AT_ONCE], first // _AT_ONCE, threads)
         stated = agent.probabilities(game, states, np.arange(len(states)))
         if stated is None:
             table = _sample(agent, tree, asked, samples, seed, threads, progress)
@@ -54,7 +57,7 @@ def _sample(
     counts, total = np.zeros((len(asked), game.num_actions)), len(asked) * samples
     for part, first in enumerate(range(0, total, _AT_ONCE)):
         rows = np.arange(first, min(first + _AT_ONCE, total)) // samples
-        states, rngs = _lead_up(agent, tree, asked[rows], threads), generators(seed, len(rows), stream=part)
+        states, rngs = _lead_up(agent, tree, asked[rows], part, threads), generators(seed, len(rows), stream=part)
         games = np.arange(len(rows))
         moves = agent.choose_on_threads(game, states, games, rngs, threads)
         np.add.at(counts, (rows, checked_moves(game, states, games, moves, agent.name)), 1)
@@ -63,9 +66,9 @@ def _sample(
     return counts / samples
 
 
-def _lead_up(agent: Agent, tree: Tree, asked: Array, threads: int) -> Array:
+def _lead_up(agent: Agent, tree: Tree, asked: Array, part: int, threads: int) -> Array:
     """A game in each of some information states. An agent that remembers is first led through its earlier moves."""
-    trail = [asked]
+    trail, seed = [asked], next(_ROUNDS)
     while agent.remembers:
         previous = np.where(trail[-1] == NO_CHOICE, NO_CHOICE, tree.previous[trail[-1]])
         if (previous == NO_CHOICE).all():
@@ -73,8 +76,8 @@ def _lead_up(agent: Agent, tree: Tree, asked: Array, threads: int) -> Array:
         trail.append(np.where(previous == NO_CHOICE, NO_CHOICE, tree.owners[previous]))
     for moment in reversed(trail):
         states = tree.positions[tree.examples[moment]]
-        states["seed"] = asked  # This tells it that a row holds another game than before.
+        states["seed"] = seed
         if moment is not asked:
             which = np.flatnonzero(moment != NO_CHOICE)
-            agent.choose_on_threads(tree.game, states, which, generators(0, len(states)), threads)
+            agent.choose_on_threads(tree.game, states, which, generators(0, len(states), part), threads)
     return states
