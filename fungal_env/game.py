@@ -11,8 +11,10 @@ from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.core.rules import RUNNING, Players, Rules
 from petri.core.view import View
+from petri.errors import require
 
 if TYPE_CHECKING:
+    from petri.adapters.networks import MaskedNetwork
     from petri.drawing.artist import Artist
 
 _RULES: Rules[Board, State] = engine
@@ -46,6 +48,12 @@ class Fungal(Game):
         from fungal_env.drawing import FungalArtist
 
         return FungalArtist(self, self.layout, self.bitboard)
+
+    def network(self, observation: str | None = None, **options: Any) -> "MaskedNetwork":
+        require("A network", "train", "torch")
+        from fungal_env.network import FungalNetwork
+
+        return FungalNetwork(self.layout, self.view(observation), **options)
 
     def parameters(self) -> dict[str, Any]:
         return self.layout.model_dump(mode="json")

@@ -9,10 +9,11 @@ from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.core.rules import Players, Rules
 from petri.core.view import View
-from petri.errors import choose
+from petri.errors import choose, require
 from petri.files.schema import validate
 
 if TYPE_CHECKING:
+    from petri.adapters.networks import MaskedNetwork
     from petri.drawing.artist import Artist
 
 _RULES: Rules[Board, State] = engine
@@ -39,6 +40,12 @@ class Penicillin(Game):
         from penicillin_env.drawing import PenicillinArtist
 
         return PenicillinArtist(self, self.params)
+
+    def network(self, observation: str | None = None, **options: Any) -> "MaskedNetwork":
+        require("A network", "train", "torch")
+        from penicillin_env.network import PenicillinNetwork
+
+        return PenicillinNetwork(self.params, self.view(observation), **options)
 
     def extractor(self, view: View) -> type[Any]:
         from penicillin_env.extractor import SpotsExtractor

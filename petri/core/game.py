@@ -18,9 +18,10 @@ from petri.compiled.record import Array
 from petri.core import kernels
 from petri.core.features import Features
 from petri.core.view import View
-from petri.errors import IllegalActionError, InvalidInputError, choose
+from petri.errors import IllegalActionError, InvalidInputError, choose, require
 
 if TYPE_CHECKING:
+    from petri.adapters.networks import MaskedNetwork
     from petri.core.chance import Chance
     from petri.drawing.artist import Artist
     from petri.exact.enumerator import Enumerator
@@ -97,6 +98,17 @@ class Game(ABC):
         from petri.drawing.artist import Artist
 
         return Artist(self)
+
+    def network(self, observation: str | None = None, **options: Any) -> "MaskedNetwork":
+        """A new `torch.nn.Module` from this observation and the mask to logits and values. It needs torch.
+
+        The options are `width` and `depth`. The default is a plain network. A game whose actions have a shape does
+        better with its own, and imports it in here.
+        """
+        require("A network", "train", "torch")
+        from petri.adapters.networks import MaskedMlp
+
+        return MaskedMlp(self.view(observation), self.num_actions, **options)
 
     def extractor(self, view: View) -> type[Any]:
         """The Stable-Baselines3 feature extractor for a view. Import it in here, since it needs torch."""

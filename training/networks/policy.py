@@ -21,6 +21,7 @@ from .encoder import Encoder
 from .inputs import Inputs
 from .layers import tensor
 from .mlp import Dense, Extracted, Mlp
+from .observation import Legal, game_network
 from .pointer import Pointer
 from .ragged import log_softmax, owners
 
@@ -28,6 +29,8 @@ from .ragged import log_softmax, owners
 def _build(config: Network, encoder: Encoder) -> nn.Module:
     if encoder.has_features:
         return Pointer(encoder.features, config.stack, config.width, config.depth)
+    if config.name == "observation":
+        return Legal(game_network(config, encoder.game))
     frame, actions = encoder.view.space(), encoder.game.num_actions
     space = spaces.Box(np.tile(frame.low, config.stack), np.tile(frame.high, config.stack), dtype=encoder.view.dtype)
     if config.name == "extractor":
@@ -86,7 +89,10 @@ def layout(config: Network, game: Game) -> Hashable:
     encoder = Encoder(game, config)
     full_shape = encoder.full_view.shape if encoder.full_view else None
     bounds = encoder.view.channels if config.name == "extractor" else None  # They size its one-hot codes.
-    return game.players, encoder.frame_shape, encoder.action_layout, encoder.features.piece, full_shape, bounds
+    with torch.device("meta"):
+        geometry = game_network(config, game).geometry if config.name == "observation" else None
+    shapes = encoder.frame_shape, encoder.action_layout, encoder.features.piece, full_shape
+    return game.players, shapes, bounds, geometry
 
 
 def sample(output: NetworkOutput, which: Array, rngs: Array, temperature: float = 1.0) -> Array:
