@@ -63,6 +63,8 @@ class Env(AECEnv[str, Observation, int | None]):
     status: int | None
     """One of those in `petri.core.rules`, or None before the first reset."""
     _renderer: "Renderer | None" = None
+    _calls = 0
+    """Of `step` and `reset`, so that `agent_iter` notices a loop that makes none."""
 
     def __init__(
         self,
@@ -139,6 +141,7 @@ class Env(AECEnv[str, Observation, int | None]):
 
     def adopt(self, states: Array) -> None:
         """Take up a game's state, given as an array of one, which the environment now owns."""
+        self._calls += 1
         self.states = states
         self.status = int(states["status"][0])
         self.agents = list(self.possible_agents)
@@ -155,6 +158,7 @@ class Env(AECEnv[str, Observation, int | None]):
 
     def step(self, action: int | None) -> None:
         """Take the selected agent's action. After the end, each agent leaves by `step(None)`."""
+        self._calls += 1  # A refused action counts too, so a loop may catch the error and ask again.
         if self.status != RUNNING:
             self._leave(action)
             return
@@ -229,11 +233,16 @@ class Env(AECEnv[str, Observation, int | None]):
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """The agent to act, again and again. Raises OutOfOrderError if the loop calls neither `step` nor `reset`."""
         self._require_reset("agent_iter")
         return self._turns(max_iter)
 
     def _turns(self, limit: int) -> Iterator[str]:
+        calls = -1
         while self.agents and limit > 0:
+            if calls == self._calls:
+                raise OutOfOrderError("a loop over agent_iter() must call step() or reset() each time round")
+            calls = self._calls
             limit -= 1
             yield self.agent_selection
 

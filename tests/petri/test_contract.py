@@ -112,6 +112,26 @@ def test_a_call_before_reset_is_refused(game, call, arguments):
 
 
 @every_game
+@pytest.mark.parametrize("steps", [0, 3, 10**6], ids=["at the start", "in play", "at the end"])
+def test_a_loop_that_forgets_to_step_is_stopped(game, steps):
+    env = advance(started(game, variant="small"), steps)
+    with pytest.raises(petri.OutOfOrderError, match=r"agent_iter\(\) must call step\(\) or reset"):
+        list(env.agent_iter(2))
+    assert list(env.agent_iter(1)) == [env.agent_selection]
+
+
+@every_game
+def test_a_loop_goes_on_after_a_reset_or_a_refused_action(game):
+    env = started(game)
+    turns = env.agent_iter()
+    next(turns)
+    env.reset()
+    next(turns)
+    assert_refused(env, an_illegal_action(env), "cannot play")
+    assert next(turns) == "player_0"
+
+
+@every_game
 def test_the_parallel_environment_refuses_a_step_that_it_cannot_take(game):
     parallel = Parallel(game)
     with pytest.raises(petri.OutOfOrderError, match="call reset"):
