@@ -68,7 +68,7 @@ def _rows_that_fit(game: Game, features: Features, states: Array, which: Array, 
     count = len(which)
     piece_rows = count * min(rows_each, features.max_pieces) + features.max_pieces
     move_rows = count * min(rows_each, game.num_actions)
-    arrays = (  # Room that goes unused is never touched, so it costs nothing.
+    arrays: tuple[Array, ...] = (  # Room that goes unused is never touched, so it costs nothing.
         np.empty((count, features.summary), np.float32),
         np.empty(count, np.int64),
         np.empty(count, np.int64),

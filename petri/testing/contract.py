@@ -18,6 +18,8 @@ from pettingzoo import test as pettingzoo_checks
 
 from petri.aec import Env
 from petri.agents.loading import load_agent
+from petri.core.feature_arrays import feature_arrays, feature_versions
+from petri.core.features import NO_PIECE
 from petri.core.game import ONLY_GAME, Game
 from petri.core.kernels import determinize
 from petri.core.registry import game_class, make_game
@@ -28,6 +30,7 @@ from petri.testing.playing import (
     advance,
     assert_refused,
     assert_the_mask_is_the_law,
+    features_seen,
     legal,
     moves,
     over,
@@ -114,6 +117,26 @@ class Contract:
             made.kernel(determinize)(made.boards, states, ONLY_GAME, rngs)
             dealt.adopt(states)
             assert seen(dealt, env.agent_selection) == seen(env, env.agent_selection)
+            assert features_seen(dealt) == features_seen(env)
+
+    def test_the_features_fit_the_position_or_are_refused(self, made: Game) -> None:
+        if made.features is None:
+            with pytest.raises(InvalidInputError, match="has no features"):
+                started(made).features()
+        for version in feature_versions(made):
+            env = started(made)
+            steps = [(env.states.copy(), legal(env), env.features(version)) for _ in moves(env)]
+            for _, actions, features in steps:
+                assert sorted(features.actions.tolist()) == sorted(actions)
+                assert np.isin(features.pieces[:, :1], (0, 1)).all()
+                assert np.isin(features.edge_index, range(len(features.pieces))).all()
+                assert np.isin(features.targets, range(NO_PIECE, len(features.pieces))).all()
+            # A cell that the game leaves unwritten holds something else in another array.
+            states = np.concatenate([state for state, _, _ in steps], dtype=made.state_dtype)
+            together = feature_arrays(made, states, range(len(steps)), version)
+            for name in ("summary", "pieces", "moves"):
+                assert np.isfinite(getattr(together, name)).all()
+                assert np.array_equal(getattr(together, name), np.concatenate([getattr(it, name) for *_, it in steps]))
 
     def test_the_mask_is_the_law(self, made: Game) -> None:
         assert_the_mask_is_the_law(_halfway(made))

@@ -11,6 +11,7 @@ import pytest
 
 from petri.aec import Env
 from petri.agents.loading import load_agent
+from petri.core.feature_arrays import feature_versions
 from petri.core.game import Game
 from petri.core.rules import FORFEITED
 from petri.errors import IllegalActionError
@@ -67,6 +68,16 @@ def seen(env: Env, agent: str) -> tuple[Any, ...]:
     arrays = env.observe(agent)
     flags = env.rewards[agent], env.terminations[agent], env.truncations[agent]
     return arrays["observation"].tobytes(), arrays["action_mask"].tobytes(), dict(env.infos[agent]), flags
+
+
+def features_seen(env: Env) -> dict[tuple[str, str], bytes]:
+    """Each array of each version of the features."""
+    return {
+        (version, name): array.tobytes()
+        for version in feature_versions(env.game)
+        for name, array in vars(env.features(version)).items()
+        if isinstance(array, np.ndarray)
+    }
 
 
 def snapshot(env: Env) -> tuple[Any, ...]:
