@@ -38,7 +38,7 @@ def determinized(game: Game, states: Array, which: Array, entries: list[Entry], 
 def env_at(model: Env, states: Array) -> Env:
     """A new environment with the options of `model`, much sooner than it could be made."""
     env = copy.copy(model)
-    vars(env).update({key: part.copy() for key, part in vars(env).items() if type(part) in (list, dict)})
+    env.__dict__.update({key: part.copy() for key, part in vars(env).items() if type(part) in (list, dict)})
     env.adopt(states)
     return env
 

@@ -30,7 +30,7 @@ def checked_probabilities(stated: Any, masks: Array, name: str) -> Array:
         raise InvalidInputError(f"{wanted}: {error}") from None
     if given.dtype.kind not in "biuf" or given.shape != masks.shape:
         raise InvalidInputError(f"{wanted}, not {given.dtype} of shape {given.shape}")
-    shares: Array = np.require(given, np.float32 if given.dtype == np.float32 else np.float64, "CW")
+    shares: Array = np.require(given, np.float32 if given.dtype == np.float32 else np.float64, ["C", "W"])
     if (row := bind(_first_refused)(shares, masks)) >= 0:
         cause = _cause(shares[row], masks[row])
         raise InvalidInputError(f"{name} does not share a probability of 1 among the legal actions: {cause}")

@@ -109,10 +109,10 @@ class UserAgent(Agent):
                 action = whole_action(answer)
             except InvalidInputError as error:
                 raise InvalidInputError(f"{self.name}: {error}") from None
-            if action not in game.legal_actions(states, index):
+            if not 0 <= action < game.num_actions:
                 raise game.refusal(states[index : index + 1], action, f"{self.name}: ")
             moves[row] = action
-        return moves
+        return checked_moves(game, states, which, moves, self.name)
 
     def _act_once(self, env: Env, memory: dict[Any, Any], seed: int) -> Any:
         offered: dict[str, Callable[[], Any]] = {
@@ -134,7 +134,7 @@ class UserAgent(Agent):
 
 def _methods(player: Any, name: str) -> dict[str, tuple[str, ...]]:
     """The extras that each of the player's methods takes. Raises InvalidInputError for one that Petri cannot call."""
-    found = {}
+    found: dict[str, tuple[str, ...]] = {}
     for method, always in METHODS.items():
         if not callable(function := getattr(player, method, None)):
             continue
@@ -146,7 +146,7 @@ def _methods(player: Any, name: str) -> dict[str, tuple[str, ...]]:
         later = list(signature.parameters)[len(always) :]
         if method == "probabilities" and "act" in found and list(signature.parameters)[1:2] != ["action_mask"]:
             continue  # An agent with `act` may have a helper of this name, which means something else.
-        extras: tuple[str, ...] = tuple(key for key in EXTRAS if key in later)
+        extras = tuple(key for key in EXTRAS if key in later)
         try:
             signature.bind(*always, **dict.fromkeys(extras))
         except TypeError as error:
