@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from penicillin_env import engine, features, notation, observation, players, position
 from penicillin_env.params import PRESETS, Params
-from penicillin_env.state import Board, State, make_boards, state_dtype
+from penicillin_env.state import Board, State, make_boards, resized, state_dtype
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.core.rules import Players, Rules
@@ -54,6 +54,9 @@ class Penicillin(Game):
 
     def parameters(self) -> dict[str, Any]:
         return self.params.model_dump(mode="json")
+
+    def unpickled(self, states: Array) -> Array:
+        return super().unpickled(resized(self.params, states))
 
     def position(self, states: Array) -> dict[str, Any]:
         return position.describe(states)

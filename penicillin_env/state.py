@@ -19,8 +19,12 @@ SETUP, FREE_ACTION, PAID_ACTION, SECOND_END, BREEDING, MAY_SACRIFICE, OVER = ran
 DEAD = 2
 """The damage that kills."""
 
-SIZE_CLASSES = ((640, 160), (MAX_CELLS, 512), (MAX_CELLS, MAX_CELLS))
-"""Capacities as (cells, spots). Each class compiles once; the first keeps the presets' states small."""
+SIZE_CLASSES = ((640, 160), (1280, 320), (2560, 640))
+"""Capacities as (cells, spots), which fit A4, A3 and A2. Each class compiles once, when it is first played."""
+SPOTS_STEP = 512
+"""The other classes hold any lattice, and a multiple of so many spots."""
+_RELEASED_CLASSES = ((MAX_CELLS, 512), (MAX_CELLS, MAX_CELLS))
+"""Those that release 0.1 gave every sheet past the first class."""
 
 Spots: TypeAlias = Annotated[Bitset, Bits("spots")]
 Cells: TypeAlias = Annotated[Bitset, Bits("cells")]
@@ -96,19 +100,43 @@ class State(BaseState):
     """Spots of the same owner that are not yet joined to this one, with nothing in the way. True among the living."""
 
 
-def _sizes(params: Params) -> dict[str, int]:
-    needed = (params.rows * params.cols, params.max_spots)
-    cells, spots = next(size for size in SIZE_CLASSES if needed[0] <= size[0] and needed[1] <= size[1])
-    return {"cells": cells, "spots": spots, "lines": spots * MAX_FEELERS // 2}
+def _size_class(params: Params) -> tuple[int, int]:
+    """The class with the fewest spots that holds a sheet. Spots cost most: `joined` and `in_sight` hold every pair."""
+    cells, spots = params.rows * params.cols, params.max_spots
+    classes = (*SIZE_CLASSES, (MAX_CELLS, math.ceil(spots / SPOTS_STEP) * SPOTS_STEP))
+    return min((size for size in classes if cells <= size[0] and spots <= size[1]), key=lambda size: size[1])
+
+
+def _dtype(record: type, cells: int, spots: int) -> np.dtype[Any]:
+    return dtype_of(record, cells=cells, spots=spots, lines=spots * MAX_FEELERS // 2)
 
 
 def state_dtype(params: Params) -> np.dtype[Any]:
-    return dtype_of(State, **_sizes(params))
+    return _dtype(State, *_size_class(params))
+
+
+def resized(params: Params, states: Array) -> Array:
+    """States that release 0.1 pickled in a larger class, in the sheet's own. Any others come back as they are."""
+    dtype = state_dtype(params)
+    if states.dtype == dtype or not any(states.dtype == _dtype(State, *size) for size in _RELEASED_CLASSES):
+        return states
+    converted = np.zeros(states.shape, dtype)
+    _copy_what_fits(converted, states)  # Both classes hold the whole sheet, so the rest was never used.
+    return converted
+
+
+def _copy_what_fits(target: Array, source: Array) -> None:
+    if target.dtype.names:
+        for name in target.dtype.names:
+            _copy_what_fits(target[name], source[name])
+    else:
+        shared = tuple(map(slice, np.minimum(target.shape, source.shape)))
+        target[shared] = source[shared]
 
 
 def make_boards(params: Params) -> Array:
     """An array of the one board for these parameters."""
-    boards = np.zeros(1, dtype_of(Board, **_sizes(params)))
+    boards = np.zeros(1, _dtype(Board, *_size_class(params)))
     board, rows, cols, crowding = boards[0], params.rows, params.cols, params.crowding
     for name in ("players", "rows", "cols", "starting_spots", "max_feelers", "allow_pass", "random_setup"):
         board[name] = getattr(params, name)
