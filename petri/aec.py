@@ -13,7 +13,7 @@ from petri.compiled.jit import bind
 from petri.compiled.record import Array
 from petri.compiled.rng import check_seed
 from petri.core import kernels
-from petri.core.feature_arrays import FeatureArrays, feature_arrays
+from petri.core.feature_arrays import FeatureArrays
 from petri.core.game import ONLY_GAME, Game
 from petri.core.registry import make_game
 from petri.core.rewards import check_weight, margins
@@ -255,7 +255,7 @@ class Env(AECEnv[str, Observation, int | None]):
     def features(self, version: str | None = None) -> FeatureArrays:
         """The summary, pieces and legal moves that the mover sees, as a batch of one. None is the first version."""
         self._require_reset("features")
-        return feature_arrays(self.game, self.states, ONLY_GAME, version)
+        return self.game.feature_arrays(self.states, ONLY_GAME, version)
 
     def position(self) -> dict[str, Any]:
         """The game as a JSON-ready dict, which `reset(options={"position": ...})` accepts."""

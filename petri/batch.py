@@ -13,7 +13,7 @@ from petri.compiled.shares import new_shares
 from petri.compiled.threads import MAX_THREADS, run_together
 from petri.core import kernels
 from petri.core.checks import check_count, checked_actions
-from petri.core.feature_arrays import FeatureArrays, feature_arrays
+from petri.core.feature_arrays import FeatureArrays
 from petri.core.game import Game
 from petri.core.registry import make_game
 from petri.core.rewards import check_weight, margins
@@ -211,7 +211,7 @@ class Batch:
 
     def features(self, version: str | None = None) -> FeatureArrays:
         """The summary, pieces and legal moves that the mover sees in every game. None is the first version."""
-        return feature_arrays(self.game, self.states, self._all, version)
+        return self.game.feature_arrays(self.states, self._all, version)
 
     def state(self) -> Array:
         """Everything in every game, hidden cards too, from the side of seat 0."""

@@ -23,6 +23,7 @@ from petri.errors import IllegalActionError, InvalidInputError, choose, require
 if TYPE_CHECKING:
     from petri.adapters.networks import MaskedNetwork
     from petri.core.chance import Chance
+    from petri.core.feature_arrays import FeatureArrays
     from petri.drawing.artist import Artist
     from petri.exact.enumerator import Enumerator
     from petri.testing.soak import Reference
@@ -55,7 +56,7 @@ class Game(ABC):
     views: Mapping[str, View]
     """The observations on offer. The first is the default."""
     features: Features | None = None
-    """Inputs for the `pointer` network, if the game has any."""
+    """What `feature_arrays` and the `pointer` network read, if the game has any."""
 
     @abstractmethod
     def __init__(self, /, variant: Any = None, **parameters: Any) -> None:
@@ -230,6 +231,12 @@ class Game(ABC):
         masks = np.empty((len(which), self.num_actions), np.int8)
         self.kernel(kernels.observe_games, view.write)(self.boards, states, which, seat, views, masks)
         return views, masks
+
+    def feature_arrays(self, states: Array, which: Array, version: str | None = None) -> "FeatureArrays":
+        """New arrays with the features of the games `which`. Raises InvalidInputError if there are none."""
+        from petri.core.feature_arrays import feature_arrays  # That module imports this one.
+
+        return feature_arrays(self, states, which, version)
 
     def refusal(self, states: Array, action: int, where: str = "") -> IllegalActionError | InvalidInputError:
         """The error for an action that is out of range or illegal."""
