@@ -1,6 +1,7 @@
 """Fungal Feud's parameters: a layout of board and cards, from a preset or a YAML file."""
 
 import functools
+import numbers
 import os
 import unicodedata
 from collections import Counter
@@ -17,6 +18,7 @@ from petri.files.yaml import Source, read_yaml
 
 MAX_CELLS = 128
 MAX_KINDS = 64
+MAX_NAME = 64
 MAX_COPIES = 127
 """Of one kind, and in one hand, so that a count fits an int8."""
 MAX_TURNS = 127 * 128 + 127
@@ -27,11 +29,17 @@ PRESETS = ("standard", "small", "tiny")
 Coordinate = Annotated[Whole, Field(ge=-(10**6), le=10**6)]
 Cell = tuple[Coordinate, Coordinate]
 Cells = Annotated[tuple[Cell, ...], Field(max_length=MAX_CELLS)]
+
+
+def _as_name(name: Any) -> Any:
+    """Cards may be numbered. Some systems store an accent apart from its letter."""
+    if isinstance(name, numbers.Integral) and not isinstance(name, bool) and abs(int(name)) < 10**MAX_NAME:
+        return str(name)
+    return unicodedata.normalize("NFC", name) if isinstance(name, str) else name
+
+
 CardName = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=64),
-    # Some systems store an accent apart from its letter.
-    BeforeValidator(lambda name: unicodedata.normalize("NFC", name) if isinstance(name, str) else name),
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME), BeforeValidator(_as_name)
 ]
 _WITHOUT_JOINERS = str.maketrans("", "", "\u200c\u200d")
 """These print nothing themselves, but emoji and Persian need them."""

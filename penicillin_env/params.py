@@ -1,7 +1,6 @@
 """Penicillin's parameters and presets, and the lattice that they imply."""
 
 import math
-from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -13,6 +12,8 @@ MAX_CELLS = 4096
 MAX_SIDE = 128
 """Rows or columns. The step from one end of a line to the other must fit an int8."""
 MAX_FEELERS = 8
+_NOISE = 0.01
+"""In units of 0.01 mm: more than the rounding of `11 * 25.4` or of a float32, and less than anybody means."""
 
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
@@ -23,10 +24,10 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def hundredths(length_mm: float) -> int:
     """A length in units of 0.01 mm, in which all geometry is exact."""
-    exact = Decimal(repr(length_mm)) * 100
-    if exact != exact.to_integral_value():
+    nearest = round(length_mm * 100)
+    if nearest == 0 or abs(length_mm * 100 - nearest) > _NOISE:
         raise ValueError("lengths are exact to 0.01 mm, and no finer")
-    return int(exact)
+    return nearest
 
 
 Length = Annotated[Real, Field(gt=0, le=100_000), AfterValidator(lambda length: hundredths(length) / 100)]

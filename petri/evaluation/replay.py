@@ -22,6 +22,7 @@ from petri.core.rules import FORFEITED, MAX_PLAYERS, RUNNING
 from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError, PetriError
 from petri.evaluation.match import MAX_GAMES, Match
+from petri.files.numbers import Dotted
 from petri.files.schema import Seed, Version, Whole, validate
 from petri.files.storage import write_atomically
 from petri.files.yaml import read_text
@@ -191,6 +192,8 @@ def _number(game: Game, action: Any, seat: int) -> int:
     if isinstance(action, str):
         digits = action.strip()
         return int(digits) if digits.isdecimal() and len(digits) < 19 else game.action_number(action, seat)
+    if isinstance(action, Dotted):
+        raise InvalidInputError(f"{action:.3f} may be meant as thousands; write an action's number without a point")
     if isinstance(action, float) and action.is_integer():  # Some JSON writers know no integers.
         return int(action)
     if isinstance(action, list | dict):
@@ -211,4 +214,4 @@ def _parse(text: str, name: str) -> Any:
         pydantic_core.from_json(text, allow_inf_nan=False)
     except ValueError as error:
         raise InvalidInputError(f"{name}: not JSON: {error}") from None
-    return json.loads(text, object_pairs_hook=mapping)
+    return json.loads(text, object_pairs_hook=mapping, parse_float=Dotted.if_so)

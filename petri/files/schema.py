@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic_core import PydanticCustomError
 
 from petri.errors import InvalidInputError, unknown
+from petri.files.numbers import ADVICE, DOTTED, SEPARATED, Dotted
 from petri.files.yaml import Source
 
 _MAX_DIGITS = 30
@@ -27,10 +28,22 @@ def _number(value: Any) -> Any:
         try:
             exact = Decimal(value.strip())
         except InvalidOperation:
+            if SEPARATED.fullmatch(value.strip()):
+                raise InvalidInputError(f"expected a number, got {_shown(value)}; {ADVICE}") from None
             raise ValueError("expected a number") from None
         whole = exact.is_finite() and exact.adjusted() < _MAX_DIGITS and exact == exact.to_integral_value()
         return int(exact) if whole else float(exact)
     return value
+
+
+def _whole(value: Any) -> Any:
+    """Where a whole number is due, `200.000` may be meant as thousands."""
+    text = f"{value:.3f}" if isinstance(value, Dotted) else value.strip() if isinstance(value, str) else ""
+    if DOTTED.fullmatch(text):
+        raise InvalidInputError(
+            f"{text} may mean {text.replace('.', '')} or {float(text):g}; write a whole number without a point"
+        )
+    return _number(value)
 
 
 def _folded(value: Any) -> Any:
@@ -45,7 +58,7 @@ def fold_keys(data: Mapping[Any, Any]) -> dict[Any, Any]:
     return folded
 
 
-Whole: TypeAlias = Annotated[int, BeforeValidator(_number)]
+Whole: TypeAlias = Annotated[int, BeforeValidator(_whole)]
 Real: TypeAlias = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
 Count: TypeAlias = Annotated[Whole, Field(ge=1)]
 Natural: TypeAlias = Annotated[Whole, Field(ge=0)]
@@ -66,14 +79,37 @@ class Model(BaseModel):
         if not isinstance(data, Mapping):
             return data
         folded = fold_keys(data)
-        version, field = folded.get("version"), cls.model_fields.get("version")
-        # A later format may have other keys, so its version is the one thing to tell.
-        if field is not None and get_args(field.annotation) == (1,) and isinstance(version, int) and version > 1:
-            raise fault("version", f"version: should be 1, got {_shown(version)}; a later format needs a newer Petri")
+        if cls._is_later_format(folded):
+            shown = _shown(folded["version"])
+            raise fault("version", f"version: should be 1, got {shown}; a later format needs a newer Petri")
         for key in folded:
             if key not in cls.model_fields:
                 raise fault(str(key), unknown("key", key, cls.model_fields))
+            if cls.model_fields[key].annotation is int:  # Somebody's own settings may not know of Whole.
+                cls._check_whole(key, folded[key])
         return {key: value for key, value in folded.items() if value is not None or not cls._is_section(key)}
+
+    @classmethod
+    def _is_later_format(cls, data: Mapping[Any, Any]) -> bool:
+        """It may have other keys, games and values, so its version is the one thing to tell."""
+        field = cls.model_fields.get("version")
+        try:
+            version = _number(fold_keys(data).get("version"))
+        except ValueError:
+            return False
+        return (
+            field is not None
+            and get_args(field.annotation) == (1,)
+            and isinstance(version, int | float)
+            and version > 1
+        )
+
+    @staticmethod
+    def _check_whole(key: str, value: Any) -> None:
+        try:
+            _whole(value if isinstance(value, Dotted) else 0)
+        except InvalidInputError as error:
+            raise fault(key, f"{key}: {error}") from None
 
     @classmethod
     def _is_section(cls, key: str) -> bool:
@@ -99,6 +135,8 @@ M = TypeVar("M", bound=Model)
 def validate(model: type[M], data: Any, source: Source | str) -> M:
     """Build a model, or raise InvalidInputError with the place and the cause of the first few faults."""
     origin = Source(source) if isinstance(source, str) else source
+    if isinstance(data, Mapping) and model._is_later_format(data):  # Before any validator of a subclass can object.
+        data = {"version": fold_keys(data)["version"]}
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -123,6 +161,8 @@ def _describe(error: Any, source: Source) -> str:
         message = "is missing"
     elif isinstance(error.get("ctx", {}).get("error"), InvalidInputError):
         pass  # It names the value itself.
+    elif error["type"] == "string_type" and isinstance(error["input"], int | float):
+        message = f"should be text, got {_shown(error['input'])}; put it in quotes"
     elif error["type"] == "model_type":
         message = f"should be a mapping of keys to values, got {_shown(error['input'])}"
     else:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from petri.errors import InvalidInputError
+from petri.files.numbers import ADVICE, DOTTED, Dotted, split_number
 
 MAX_FILE_BYTES = 256 * 1024
 MAX_DEPTH = 16
@@ -125,7 +126,11 @@ def _walk(node: Any, location: Location, source: Source, seen: list[int], constr
     source.lines.setdefault(location, node.start_mark.line + 1)
     seen[0] += _weight(node)
     _check_size(source.name, node, len(location), seen[0])
+    if location[-1:] == ("name",) and str(node.tag).removeprefix(_TAG) in ("int", "float", "bool"):
+        node.tag = f"{_TAG}str"  # A name is kept as it was typed, so that 007 does not become 7.
     _check_value(node, source.name, constructor)
+    if node.id != "scalar" and node.flow_style:
+        _check_commas(node, source.name)
     if node.id == "sequence":
         for index, child in enumerate(node.value):
             _walk(child, (*location, index), source, seen, constructor)
@@ -158,6 +163,34 @@ def _check_value(node: Any, name: str, constructor: Any) -> None:
             str(constructor.construct_object(node)).encode()  # Neither an endless number nor half a character prints.
         except _UNREADABLE:
             raise _refusal(name, node, f"cannot read the value {reprlib.repr(node.value)}") from None
+        if kind == "float" and DOTTED.fullmatch(node.value):
+            constructor.constructed_objects[node] = Dotted(node.value)
+
+
+def _check_commas(collection: Any, name: str) -> None:
+    """Between brackets or braces, a comma inside a number would split it in two without a word."""
+    pairs = collection.value if collection.id == "mapping" else []
+    items = [part for pair in pairs for part in pair] or collection.value
+    true_keys = {key for key, value in pairs if value.value != ""}  # What a comma cuts off a number has no value.
+    runs: list[list[Any]] = []
+    for item in items:
+        if runs and item not in true_keys and _touch(runs[-1][-1], item):
+            runs[-1].append(item)
+        else:
+            runs.append([item])
+    texts = [",".join(item.value for item in run).rstrip(",") if _is_bare(run[0]) else "" for run in runs]
+    if text := split_number(texts):
+        cause = f"{reprlib.repr(text)} may be one number or several; {ADVICE}, or put a space after each comma"
+        raise _refusal(name, runs[texts.index(text)][0], cause)
+
+
+def _is_bare(node: Any) -> bool:
+    return node.id == "scalar" and not node.style
+
+
+def _touch(first: Any, second: Any) -> bool:
+    """Whether nothing but a comma lies between two values without quotes."""
+    return _is_bare(first) and _is_bare(second) and second.start_mark.index == first.end_mark.index + 1
 
 
 def parse_settings(settings: list[str]) -> dict[str, Any]:

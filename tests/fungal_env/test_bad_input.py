@@ -131,7 +131,7 @@ ALIASES = "a0: &a0 [0]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
 BROKEN = {
     "line 9: the key 'tiles' is already on line 4": CLEAN + "tiles: 3\n",
     "line 9: the key 'TILES' is already on line 4": CLEAN + "TILES: 3\n",
-    "line 8: a tab": CLEAN.replace("  -", "\t-"),
+    r"line 8: .*found character '\\t'": CLEAN.replace("  -", "\t-"),
     "line 4: tiles: expected a number": CLEAN.replace("tiles: 2", "tiles: two"),
     r"line 8: cards\[0\].count": CLEAN.replace("count: 3", "count: 2.5"),
     "line 5: .*did you mean 'hand_size'": CLEAN.replace("hand_size", "handsize"),
@@ -188,6 +188,19 @@ def test_a_card_may_have_any_name_that_prints(tmp_path, typed, name):
     env = started("fungal", variant=path)
     env.reset(options={"position": env.position() | {"draw_pile": [typed]}})
     assert env.position()["draw_pile"] == [name]
+
+
+@pytest.mark.parametrize("name", ["1", "007", "1.10", "1e3", "true"])
+def test_a_name_that_looks_like_a_number_is_kept_as_typed(tmp_path, name):
+    path = tmp_path / "mine.yaml"
+    path.write_text(CLEAN.replace("spore", name))
+    assert petri.make_game("fungal", variant=path).parameters()["cards"][0]["name"] == name
+
+
+def test_cards_may_be_numbered_in_python():
+    env = started("fungal", **MEANING | {"cards": [{"name": 1, "cells": [[0, 0]], "count": 3}]})
+    env.reset(options={"position": env.position() | {"draw_pile": [1]}})
+    assert env.position()["draw_pile"] == ["1"]
 
 
 def test_a_position_means_the_same_however_it_was_typed():

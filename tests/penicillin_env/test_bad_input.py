@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import petri
@@ -20,6 +21,7 @@ from tests.penicillin_env.sheets import FAR, A, B, C, cell, spot
         ({"spot_mm": 19.055}, "spot_mm: lengths are exact to 0.01 mm"),
         ({"spot_mm": float("nan")}, "spot_mm: .*finite"),
         ({"pitch_mm": 0}, "pitch_mm: .*greater than 0"),
+        ({"pitch_mm": 1e-9}, "exact to 0.01 mm"),
         ({"pitch_mm": 0.01}, "limit of 4096 cells"),
         ({"paper_mm": (1300, 20)}, "128 a side"),
         ({"starting_spots": 0}, "starting_spots: .* 1"),
@@ -32,6 +34,14 @@ from tests.penicillin_env.sheets import FAR, A, B, C, cell, spot
 def test_a_senseless_parameter_is_refused_with_its_cause(parameters, cause):
     with pytest.raises(petri.InvalidInputError, match=cause):
         petri.make("penicillin", **parameters)
+
+
+@pytest.mark.parametrize(
+    "paper", [(8.5 * 25.4, 11 * 25.4), np.array([8.5, 11]) * 25.4, np.array([215.9, 279.4], np.float32)], ids=str
+)
+def test_a_floats_noise_is_no_part_of_a_length(paper):
+    game = petri.make_game("penicillin", paper_mm=paper, spot_mm=0.75 * 25.4)
+    assert game.parameters() == petri.make_game("penicillin", variant="letter").parameters()
 
 
 a, b, c, far = map(cell, (A, B, C, FAR))
