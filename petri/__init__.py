@@ -14,10 +14,11 @@ from petri.batch import Batch, Step
 from petri.core.game import Game
 from petri.core.registry import game_names, make_game, split_name
 from petri.errors import IllegalActionError, InvalidInputError, OutOfOrderError, PetriError
-from petri.evaluation.benchmark import score
 from petri.evaluation.match import play_match
 from petri.evaluation.replay import Replay
+from petri.evaluation.scoring import score
 from petri.parallel import Parallel
+from petri.tournament.round_robin import play_tournament
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "make_batch",
     "make_game",
     "play_match",
+    "play_tournament",
     "score",
 ]
 __getattr__ = moved_from(__name__)

@@ -31,9 +31,11 @@ class MissingExtraError(PetriError, ImportError):
 
 def require(feature: str, extra: str, *modules: str) -> None:
     """Raise MissingExtraError, with the command that mends it, unless these modules are installed."""
-    if not all(map(find_spec, modules)):
+    if missing := [module for module in modules if not find_spec(module)]:
         raise MissingExtraError(
-            f'{feature} needs the "{extra}" extra. In a clone of Petri, run: pip install ".[{extra}]"'
+            f'{feature} needs the "{extra}" extra, of which Python cannot find {", ".join(missing)}. '
+            f'In a clone of Petri, run: pip install ".[{extra}]"',
+            name=missing[0],
         )
 
 

@@ -1,17 +1,24 @@
 """`petri export`."""
 
 import io
+import os
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
 
-from petri.cli.match import Agents, Games, play
+from petri.agents.loading import load_agent
+from petri.cli.match import Agents, Games, warn_unless_balanced
 from petri.cli.options import GameName, Seed, Settings, Threads, Trust, Variant, chosen_game
+from petri.compiled.rng import check_seed
+from petri.compiled.threads import cores
 from petri.errors import InvalidInputError
-from petri.evaluation.export import to_arrays
-from petri.files.storage import write_atomically
+from petri.evaluation.export import to_arrays, while_they_fit
+from petri.evaluation.match import Match, play_games
+from petri.evaluation.played import PlayedGames
+from petri.files.storage import claim_output, write_atomically
+from petri.jobs.progress import progress_bar
 
 
 def export(
@@ -29,9 +36,20 @@ def export(
     """Play a match, and store its moves as arrays for imitation and offline learning."""
     chosen = chosen_game(game, variant, settings, len(agents))
     chosen.view(observation)
-    if out.exists():
-        raise InvalidInputError(f"{out} exists, and is never overwritten")
-    arrays, packed = to_arrays(chosen, play(chosen, agents, games, seed, threads, trust), observation), io.BytesIO()
-    np.savez_compressed(packed, **arrays)
-    write_atomically(out, packed.getvalue())
+    chosen.check_memory(games)
+    with claim_output(out), progress_bar(games, "games") as bar:
+        _refuse_existing(out)
+        players = [load_agent(name, check_seed(seed), trust=trust) for name in agents]
+        parts = play_games(chosen, players, games, seed, threads=threads or cores(), progress=bar.advance)
+        played = PlayedGames.joined(while_they_fit(chosen, parts, observation))
+        arrays = to_arrays(chosen, Match(tuple(player.name for player in players), played), observation)
+        np.savez_compressed(packed := io.BytesIO(), **arrays)
+        _refuse_existing(out)
+        write_atomically(out, packed.getvalue())
+    warn_unless_balanced(games, chosen.players)
     typer.echo(f"Wrote {len(arrays['action']):,} moves of {games:,} games to {out}")
+
+
+def _refuse_existing(out: Path) -> None:
+    if os.path.lexists(out):
+        raise InvalidInputError(f"{out} exists, and is never overwritten")

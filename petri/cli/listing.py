@@ -10,7 +10,12 @@ from petri.files.configs import ready_configs
 
 def list_all(as_json: AsJson = False) -> None:
     """Show the games with their variants, the built-in agents and the ready configs."""
-    games = {name: list(game_class(name).variants) for name in game_names()}
+    games = {}
+    for name in game_names():
+        try:
+            games[name] = list(game_class(name).variants)
+        except Exception as error:  # Somebody's broken package must not hide the rest.
+            typer.echo(f"warning: the game {name} cannot be loaded: {type(error).__name__}: {error}", err=True)
     others = {
         "agents": list(BUILT_IN),
         "configs": list(ready_configs("train")),

@@ -1,12 +1,12 @@
 """`petri match`."""
 
-import os
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from petri.agents.loading import load_agent
 from petri.cli.options import (
     RESULT_COLUMNS,
     AsJson,
@@ -22,29 +22,40 @@ from petri.cli.options import (
     result_cells,
 )
 from petri.compiled.threads import cores
-from petri.core.game import Game
 from petri.errors import InvalidInputError
-from petri.evaluation.match import MAX_GAMES, Match, play_match
+from petri.evaluation.match import MAX_GAMES, play_match
 from petri.evaluation.replay import record_match
+from petri.files.storage import claim_output
 from petri.jobs.progress import progress_bar
 
 Agents = Annotated[list[str], typer.Argument(help="One for each seat: a name, a run folder or a checkpoint.")]
 Games = Annotated[int, typer.Option(min=1, max=MAX_GAMES)]
 
 
-def play(game: Game, agents: list[str], games: int, seed: int, threads: int | None, trust: bool) -> Match:
-    players = [load_agent(name, seed, trust=trust) for name in agents]
-    with progress_bar(games, "games") as bar:
-        return play_match(game, players, games, seed, threads=threads or cores(), progress=bar.advance)
+def warn_unless_balanced(games: int, seats: int) -> None:
+    if extra := games % seats:
+        odd = "the first agent moves first once more" if seats == 2 else f"lots decide the seats of the last {extra}"
+        typer.echo(
+            f"warning: the match is unbalanced: {games} games cannot give each of {seats} agents each seat equally "
+            f"often, so {odd}. --games {games - extra + seats} can",
+            err=True,
+        )
 
 
-def _check_folder(folder: Path) -> None:
-    """Before the games are played, which may take long."""
-    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InvalidInputError(f"cannot write replays to {folder}: {nearest} is not a folder that may be written to")
+def _refuse_replays(folder: Path) -> None:
     if any(folder.glob("game-*.json")):
         raise InvalidInputError(f"{folder} already holds replays, which are never overwritten; choose another folder")
+
+
+@contextlib.contextmanager
+def _claimed(folder: Path | None) -> Iterator[None]:
+    """From before the games are played, which may take long."""
+    if folder is None:
+        yield
+        return
+    with claim_output(folder / "game-0001.json"):
+        _refuse_replays(folder)
+        yield
 
 
 def match(
@@ -59,20 +70,29 @@ def match(
     record: Annotated[Path | None, typer.Option(help="A folder to write each game to, as a replay.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Play agents against each other, with rotating seats. A win scores 1 and a draw ½."""
+    """Play agents against each other, in every seating. A win scores 1 and a draw ½."""
     chosen = chosen_game(game, variant, settings, len(agents))
-    if record is not None:
-        _check_folder(record)
-    result = play(chosen, agents, games, seed, threads, trust)
-    if record is not None:
-        record_match(chosen, result, record)
-    summary = result.summary()
-    if 2 * result.distinct_games < games:
-        typer.echo(
-            f"warning: only {result.distinct_games} of {games} games differ, so the intervals are too narrow", err=True
+    with _claimed(record), progress_bar(games, "games") as bar:
+        keep, threads = record is not None, threads or cores()
+        result = play_match(
+            chosen, agents, games, seed, threads=threads, progress=bar.advance, trust=trust, keep_actions=keep
         )
+        if record is not None:
+            _refuse_replays(record)
+            record_match(chosen, result, record)
+    warn_unless_balanced(games, chosen.players)
+    summary = result.summary()
+    distinct = summary["distinct_games"]
+    if 2 * distinct < games:
+        typer.echo(f"warning: only {distinct} of {games} games differ, so the intervals are too narrow", err=True)
     if as_json:
         print_json(summary)
         return
-    print_table(("agent", *RESULT_COLUMNS), [(row["name"], *result_cells(row)) for row in summary["agents"]])
-    typer.echo(f"{games} games, {result.distinct_games} distinct")
+    rows = [(row["name"], *result_cells(row), *map(_score, row["by_seat"])) for row in summary["agents"]]
+    print_table(("agent", *RESULT_COLUMNS, *(f"seat {seat}" for seat in range(chosen.players))), rows)
+    seats = ", ".join(f"seat {row['seat']} scores {row['score']:.3f}" for row in summary["seats"])
+    typer.echo(f"{games} games, {distinct} distinct; {seats}")
+
+
+def _score(in_seat: dict[str, Any]) -> str:
+    return "" if in_seat["score"] is None else f"{in_seat['score']:.3f}"

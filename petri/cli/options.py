@@ -1,6 +1,5 @@
 """The arguments and the output that several commands share."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
@@ -10,8 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from petri.cli.output import print_json as print_json
 from petri.core.game import Game
-from petri.core.registry import make_game
+from petri.evaluation.match import game_for
 from petri.files.yaml import parse_settings
 
 GameName = Annotated[str, typer.Argument(help="A game's name; `petri list` shows them.", show_default=False)]
@@ -25,15 +25,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and 
 
 def chosen_game(name: str, variant: str | None, settings: list[str] | None, seats: int | None = None) -> Game:
     """Unless it is set, the number of players follows `seats` in a game where it can vary."""
-    parameters = {"variant": variant} | parse_settings(settings or [])
-    game = make_game(name, **parameters)
-    if seats is not None and seats != game.players and "players" in game.parameters().keys() - parameters.keys():
-        return make_game(game, players=seats)
-    return game
-
-
-def print_json(data: Any) -> None:
-    print(json.dumps(data, allow_nan=False))
+    return game_for(name, seats, {"variant": variant} | parse_settings(settings or []))
 
 
 RESULT_COLUMNS = ("wins", "draws", "losses", "score", "95% interval")

@@ -1,5 +1,6 @@
 """What `train`, `sweep` and `tournament` make of a config, `--out` and `--resume`."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
@@ -15,6 +16,9 @@ class _Config(Protocol):
 
 C = TypeVar("C", bound=_Config)
 
+until_the_end = contextlib.ExitStack()
+"""It is closed when the running command ends."""
+
 
 def work_to_do(
     kind: str,
@@ -29,7 +33,7 @@ def work_to_do(
     if resume is None:
         if config is None:
             raise InvalidInputError(f"give a {kind}'s config, or --resume DIR; `petri list` shows the ready ones")
-        return load(config, parse_settings(settings or [])), out or unused_folder(config)
+        return load(config, parse_settings(settings or [])), out or until_the_end.enter_context(unused_folder(config))
     if out is not None and out.resolve() != resume.resolve():
         raise InvalidInputError(f"a resumed {kind} stays in its folder, so --out cannot name another")
     if config is not None and "=" in config and not Path(config).exists():

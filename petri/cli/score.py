@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from petri.agents.loading import load_agent
 from petri.cli.options import RESULT_COLUMNS, AsJson, Threads, Trust, print_json, print_table, result_cells
 from petri.compiled.threads import cores
 from petri.evaluation import benchmark
@@ -20,14 +19,12 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score an agent by the benchmark protocol: fixed opponents, games and seeds."""
-    player = load_agent(agent, benchmark.SEED, trust=trust)
     with progress_bar(sum(benchmark.OPPONENTS[name] for name in benchmark.chosen_opponents(against)), "games") as bar:
-        result = benchmark.score(player, task, against, threads=threads or cores(), progress=bar.advance)
+        result = benchmark.score(agent, task, against, threads=threads or cores(), progress=bar.advance, trust=trust)
     if as_json:
         print_json(result)
         return
     rows = [(row["opponent"], row["games"], row["distinct_games"], *result_cells(row)) for row in result["results"]]
     print_table(("against", "games", "distinct", *RESULT_COLUMNS), rows)
-    typer.echo(
-        f"{player.name} on {result['task']}, protocol {result['protocol']}; the budget is {result['budget']:,} steps"
-    )
+    budget = f"the budget is {result['budget']:,} steps"
+    typer.echo(f"{result['agent']} on {result['task']}, protocol {result['protocol']}; {budget}")

@@ -11,6 +11,7 @@ import typer
 from petri.cli.options import AsJson, print_json, print_table
 from petri.cli.resuming import work_to_do
 from petri.compiled.threads import MAX_THREADS
+from petri.files.configs import ready_configs
 
 _MOST_CYCLES = 10
 
@@ -26,11 +27,22 @@ def tournament(
     as_json: AsJson = False,
 ) -> None:
     """Play a round robin, and write Elo ratings with intervals, a cross table and a plot to a folder."""
-    from petri.tournament.config import CONFIG, load_tournament
+    from petri.tournament.config import CONFIG, Tournament, load_tournament
     from petri.tournament.folder import read_tournament
     from petri.tournament.run import resume_tournament, run_tournament
 
-    loaded, folder = work_to_do("tournament", config, settings, out, resume, load_tournament, read_tournament)
+    def load(name: str, overrides: dict[str, Any]) -> Tournament:
+        """A folder keeps its own where a config is silent on the seating, or a ready one has gained an anchor."""
+        given = load_tournament(name, overrides)
+        if resume is None:
+            return given
+        stored, ready = read_tournament(resume), name.lower() in ready_configs("tournament")
+        kept: dict[str, Any] = {} if "seating" in given.model_fields_set else {"seating": stored.seating}
+        return given.model_copy(
+            update=kept | ({"anchor": stored.anchor} if ready and "anchor" not in overrides else {})
+        )
+
+    loaded, folder = work_to_do("tournament", config, settings, out, resume, load, read_tournament)
     try:
         with contextlib.redirect_stdout(sys.stderr):  # A user's agent may print.
             if loaded is not None:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from petri.agents.base import Agent
 from petri.agents.loading import load_agent
 from petri.core.spec import GameSpec
 from petri.errors import choose
@@ -31,23 +30,29 @@ TASKS = {name: Task.model_construct(**task) for name, task in _V1["tasks"].items
 
 
 def score(
-    agent: Agent,
+    agent: Any,
     task: str,
     opponents: list[str] | None = None,
     *,
     threads: int = 1,
     progress: Callable[[int], None] | None = None,
+    trust: bool = False,
 ) -> dict[str, Any]:
     """An agent's result on a task, as `petri score --json` prints it. `opponents` picks some of the protocol's."""
-    task = choose("task", task, TASKS)
-    game, results = TASKS[task].make_game(), []
-    for name in chosen_opponents(opponents):
-        match = play_match(game, [agent, load_agent(name)], OPPONENTS[name], SEED, threads=threads, progress=progress)
+    task, names = choose("task", task, TASKS), chosen_opponents(opponents)
+    game, player, results = TASKS[task].make_game(), load_agent(agent, SEED, trust=trust), []
+    for name in names:
+        match = play_match(
+            game, [player, name], OPPONENTS[name], SEED, threads=threads, progress=progress, keep_actions=False
+        )
         summary = match.summary()
-        own = {key: value for key, value in summary.pop("agents")[0].items() if key != "name"}
-        results.append({"opponent": name, **summary, **own})
-    return {"protocol": VERSION, "task": task, "budget": TASKS[task].budget, "agent": agent.name, "results": results}
+        own = {key: value for key, value in summary["agents"][0].items() if key != "name"}
+        results.append(
+            {"opponent": name, "games": summary["games"], "distinct_games": summary["distinct_games"], **own}
+        )
+    return {"protocol": VERSION, "task": task, "budget": TASKS[task].budget, "agent": player.name, "results": results}
 
 
 def chosen_opponents(names: list[str] | None) -> list[str]:
-    return list(dict.fromkeys(choose("opponent", name, OPPONENTS) for name in names or OPPONENTS))
+    given = [names] if isinstance(names, str) else names or OPPONENTS
+    return list(dict.fromkeys(choose("opponent", name, OPPONENTS) for name in given))

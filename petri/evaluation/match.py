@@ -1,43 +1,34 @@
-"""Matches: agents play each other with rotated seats and paired seeds."""
+"""Matches: agents play each other in every seating, with paired seeds."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from petri.agents.base import Agent
+from petri.agents.loading import load_agent
 from petri.compiled.record import Array
 from petri.compiled.rng import check_seed, generators, spawn
 from petri.compiled.threads import MAX_THREADS
 from petri.core.checks import check_count, play_checked
 from petri.core.game import Game
+from petri.core.registry import make_game
 from petri.core.rules import RUNNING
 from petri.errors import InvalidInputError
+from petri.evaluation.played import Played as Played
+from petri.evaluation.played import PlayedGames, seat_points
+from petri.evaluation.results import Row, flat
+from petri.evaluation.seating import all_seatings
+from petri.files.schema import fold_keys
 
 MAX_GAMES = 1_000_000
 _GAMES_AT_ONCE = 500
 _BYTES_AT_ONCE = 2**28
 
-
-@dataclass(frozen=True)
-class Played:
-    """One finished game."""
-
-    seed: int
-    seats: tuple[int, ...]
-    """The seat of each agent of the match."""
-    actions: tuple[int, ...]
-    rewards: tuple[float, ...]
-    """By seat."""
-    scores: tuple[int, ...]
-    """By seat."""
-
-    def points(self, agent: int) -> float:
-        """1 for first place alone, ½ for a shared first place, else 0."""
-        best = max(self.rewards)
-        return 0.0 if self.rewards[self.seats[agent]] < best else 1.0 if self.rewards.count(best) == 1 else 0.5
+Entrants = Sequence[Any] | Mapping[str, Any]
+"""Whatever `load_agent` takes, in a list or under the names to show."""
 
 
 def wilson_interval(score: float, games: int) -> tuple[float, float]:
@@ -50,41 +41,120 @@ def wilson_interval(score: float, games: int) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class Match:
+    """A match's result. Going through it gives a flat row for each agent, so `pandas.DataFrame` takes it."""
+
     names: tuple[str, ...]
-    games: tuple[Played, ...]
+    games: Sequence[Played]
 
     def score(self, agent: int = 0) -> float:
-        return sum(game.points(agent) for game in self.games) / len(self.games)
+        return float(self._points()[:, agent].mean())
 
     @property
     def distinct_games(self) -> int:
-        return len({game.actions for game in self.games})
+        return PlayedGames.of(self.games).distinct
+
+    @property
+    def balanced(self) -> bool:
+        """Whether every agent had every seat equally often."""
+        return all(np.ptp(np.bincount(own, minlength=len(self.names))) == 0 for own in self._seats().T)
 
     def summary(self) -> dict[str, Any]:
         """The result, as `petri match --json` prints it."""
-        agents = []
-        for index, name in enumerate(self.names):
-            points, score = [game.points(index) for game in self.games], self.score(index)
-            counts = {"wins": points.count(1.0), "draws": points.count(0.5), "losses": points.count(0.0)}
-            interval = list(wilson_interval(score, len(points)))
-            agents.append({"name": name, **counts, "score": score, "interval": interval})
-        return {"games": len(self.games), "distinct_games": self.distinct_games, "agents": agents}
+        agents, seats = [], range(len(self.names))
+        for name, points, held in zip(self.names, self._points().T, self._seats().T, strict=True):
+            by_seat = [_in_seat(seat, points[held == seat]) for seat in seats]
+            agents.append({"name": name, **_tally(points), "by_seat": by_seat})
+        by_seat_alone = seat_points(PlayedGames.of(self.games).rows["rewards"])
+        return {
+            "games": len(self.games),
+            "distinct_games": self.distinct_games,
+            "balanced": self.balanced,
+            "agents": agents,
+            "seats": [{"seat": seat, **_tally(by_seat_alone[:, seat])} for seat in seats],
+        }
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(flat, self.summary()["agents"])
+
+    def _seats(self) -> Array:
+        return PlayedGames.of(self.games).rows["seats"]
+
+    def _points(self) -> Array:
+        """(games, agents)."""
+        games = PlayedGames.of(self.games)
+        return games.by_agent(seat_points(games.rows["rewards"]))
+
+
+def _tally(points: Array) -> Row:
+    score = float(points.mean())
+    counts = {name: int((points == worth).sum()) for name, worth in (("wins", 1), ("draws", 0.5), ("losses", 0))}
+    return {**counts, "score": score, "interval": list(wilson_interval(score, len(points)))}
+
+
+def _in_seat(seat: int, points: Array) -> Row:
+    return {"seat": seat, "games": len(points), "score": float(points.mean()) if len(points) else None}
 
 
 def play_match(
-    game: Game,
-    agents: Sequence[Agent],
-    games: int,
+    game: str | Game,
+    agents: Entrants,
+    games: int = 200,
     seed: int | None = 0,
     *,
     threads: int = 1,
     progress: Callable[[int], None] | None = None,
+    trust: bool = False,
+    keep_actions: bool = True,
+    **parameters: Any,
 ) -> Match:
-    """Play `games` games with one agent for each seat. The result does not depend on `threads`.
+    """Play agents against each other. Each seed is played in every rotation of one order round the table.
 
-    Each seed is played once in every rotation of the seats. `progress` hears how many games have just ended.
+    Args:
+        game: a name or a Game. `parameters`, such as `variant`, are those of `make_game`. A game given by name has as
+            many players as there are agents, if it can.
+        agents: one for each seat, as `load_agent` takes them: names, paths, classes or objects. A dict gives them
+            the names to show.
+        games: a multiple of the seats gives every agent every seat equally often.
+        threads: the result does not depend on it.
+        progress: hears how many games have just ended.
+        trust: as for `load_agent`.
+        keep_actions: whether `Match.games` can be read. They take one or two bytes an action.
     """
-    games, seed = check_count("games", games, 1, MAX_GAMES), check_seed(seed)
+    seed, entrants = check_seed(seed), named_entrants(agents)
+    games, chosen = check_count("games", games, 1, MAX_GAMES), game_for(game, len(entrants), parameters)
+    players = [load_agent(agent, seed, trust=trust) for _, agent in entrants]
+    parts = play_games(chosen, players, games, seed, threads=threads, progress=progress)
+    names = (label or player.name for (label, _), player in zip(entrants, players, strict=True))
+    return Match(tuple(names), PlayedGames.joined(parts, keep_actions))
+
+
+def named_entrants(agents: Entrants) -> list[tuple[str | None, Any]]:
+    """Each with the name that it was given, if any."""
+    if isinstance(agents, Mapping):
+        return [(str(label), agent) for label, agent in agents.items()]
+    if isinstance(agents, str) or not hasattr(agents, "__iter__"):
+        raise InvalidInputError(f"agents is a list of agents, or a dict of them by name, not {agents!r}")
+    return [(None, agent) for agent in agents]
+
+
+def game_for(game: str | Game, seats: int | None, parameters: Mapping[str, Any]) -> Game:
+    """Unless it is set, the number of players follows `seats` in a game, given by name, where it can vary."""
+    made = make_game(game, **parameters)
+    free = isinstance(game, str) and "players" in made.parameters().keys() - fold_keys(parameters).keys()
+    return make_game(made, players=seats) if free and seats not in (None, made.players) else made
+
+
+def play_games(
+    game: Game,
+    agents: Sequence[Agent],
+    games: int,
+    seed: int,
+    seatings: Array | None = None,
+    *,
+    threads: int = 1,
+    progress: Callable[[int], None] | None = None,
+) -> Iterator[PlayedGames]:
+    """A match's games, some hundreds at a time. `seatings` is a table of `petri.evaluation.seating`."""
     threads = check_count("threads", threads, 1, MAX_THREADS)
     if len(agents) != game.players:
         raise InvalidInputError(
@@ -92,16 +162,14 @@ def play_match(
         )
     for agent in agents:
         agent.check(game)
-    numbers = np.arange(games)
-    seeds = spawn(seed, games)[numbers // game.players]
-    seats = (numbers[:, None] + np.arange(game.players)) % game.players
+    seatings = all_seatings(game.players, seed) if seatings is None else seatings
+    seeds = spawn(seed, math.ceil(games / game.players))
     rngs = [generators(seed, games, stream=3 + index) for index in range(len(agents))]
     at_once = max(1, min(_GAMES_AT_ONCE, _BYTES_AT_ONCE // game.state_dtype.itemsize))
-    played: list[Played] = []
     for first in range(0, games, at_once):
-        part = slice(first, first + at_once)
-        played += _play(game, agents, seeds[part], seats[part], [rng[part] for rng in rngs], threads, progress)
-    return Match(tuple(agent.name for agent in agents), tuple(played))
+        numbers = np.arange(first, min(first + at_once, games))
+        seats, own = seatings[numbers % len(seatings)], [rng[numbers] for rng in rngs]
+        yield _play(game, agents, seeds[numbers // game.players], seats, own, threads, progress)
 
 
 def _play(
@@ -112,21 +180,24 @@ def _play(
     rngs: list[Array],
     threads: int,
     progress: Callable[[int], None] | None,
-) -> Iterator[Played]:
-    states = game.start(seeds)
-    actions: list[list[int]] = [[] for _ in seeds]
-    running = len(seeds)
+) -> PlayedGames:
+    states, running = game.start(seeds), len(seeds)
+    moved, actions = [], []
     while running:
         for index, agent in enumerate(agents):
             which = np.flatnonzero((states["status"] == RUNNING) & (states["player"] == seats[:, index]))
             if len(which):
                 moves = np.asarray(agent.choose_on_threads(game, states, which, rngs[index], threads))
                 play_checked(game, states, which, moves, agent.name)
-                for number, move in zip(which.tolist(), moves.tolist(), strict=True):
-                    actions[number].append(move)
+                moved.append(which)
+                actions.append(moves.astype(np.int32))
         before, running = running, int((states["status"] == RUNNING).sum())
         if progress:
             progress(before - running)
-    rewards, scores = game.results(states)
-    for seed, *rows in zip(seeds.tolist(), seats.tolist(), actions, rewards.tolist(), scores.tolist(), strict=True):
-        yield Played(seed, *map(tuple, rows))
+    return PlayedGames.pack(seeds, seats, *game.results(states), _by_game(len(seeds), moved, actions))
+
+
+def _by_game(games: int, moved: list[Array], actions: list[Array]) -> list[Array]:
+    """Each game's actions, from the games that moved in each call and what they played."""
+    owners, played = (np.concatenate([np.zeros(0, np.int32), *calls]) for calls in (moved, actions))
+    return np.split(played[np.argsort(owners, kind="stable")], np.cumsum(np.bincount(owners, minlength=games))[:-1])

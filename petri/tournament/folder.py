@@ -39,6 +39,8 @@ def read_tournament(folder: Path) -> Tournament:
     if not (folder / CONFIG).is_file():
         raise InvalidInputError(f"{folder} is not a tournament's folder: it has no {CONFIG}")
     stored = load_tournament(folder / CONFIG).with_best(FIRST_BEST)
+    if "seating" not in stored.model_fields_set:  # Release 0.1 had no other.
+        stored = stored.model_copy(update={"seating": "listed"})
     config = stored.resolved()
     # Its results hold a hash of the parameters that there were, so one that was added since keeps out of it.
     kept = {key: value for key, value in config.parameters.items() if key in fold_keys(stored.parameters)}
@@ -49,13 +51,14 @@ def _path(folder: Path, pairing: Pairing) -> Path:
     return folder / PAIRINGS / f"{'-'.join(map(str, pairing))}.json"
 
 
-def _setup(config: Tournament) -> str:
-    setup = json.dumps([full_name(config.game, config.game_version), config.parameters, config.seed], sort_keys=True)
+def _setup(config: Tournament, pairing: Pairing) -> str:
+    parts = [full_name(config.game, config.game_version), config.parameters, config.seed]
+    setup = json.dumps(parts + [config.seating] * config.draws_seats(len(pairing)), sort_keys=True)
     return hashlib.sha256(setup.encode()).hexdigest()[:16]
 
 
 def write_result(folder: Path, config: Tournament, result: PairingResult) -> None:
-    about = {"version": VERSION, "setup": _setup(config), "agents": config.names(result.pairing)}
+    about = {"version": VERSION, "setup": _setup(config, result.pairing), "agents": config.names(result.pairing)}
     saved = about | {"distinct_games": result.distinct_games, "rewards": result.rewards.tolist()}
     write_atomically(_path(folder, result.pairing), json.dumps(saved).encode())
 
@@ -68,9 +71,9 @@ def read_result(folder: Path, config: Tournament, pairing: Pairing) -> PairingRe
     saved, rewards = read_saved(path, _MAX_BYTES, _parse, "delete it to play it again")
     shape = config.seeds(pairing), seatings(len(pairing)), len(pairing)
     agents = [pinned(name, FIRST_BEST) for name in saved.agents]
-    if (saved.setup, agents, rewards.shape) != (_setup(config), config.names(pairing), shape):
+    if (saved.setup, agents, rewards.shape) != (_setup(config, pairing), config.names(pairing), shape):
         raise InvalidInputError(
-            f"{path} was played with other agents, games, parameters or seed than {CONFIG} has now; "
+            f"{path} was played with other agents, games, parameters, seating or seed than {CONFIG} has now; "
             "put the config back, or delete the file to play it again"
         )
     return PairingResult(pairing, rewards, saved.distinct_games)

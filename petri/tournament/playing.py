@@ -3,14 +3,16 @@
 import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from petri.agents.loading import load_agent
-from petri.agents.names import agent_path, checkpoint_file
+from petri.agents.names import agent_path, checkpoint_file, with_path
 from petri.compiled.record import Array
-from petri.evaluation.match import play_match
+from petri.evaluation.match import play_games
+from petri.evaluation.played import PlayedGames
+from petri.evaluation.seating import all_seatings, mirrored, rotations
 from petri.jobs.pool import Job
 from petri.tournament.config import Pairing, Tournament
 
@@ -23,25 +25,33 @@ class PairingResult(NamedTuple):
 
 
 def play_pairing(
-    config: Tournament, pairing: Pairing, trust: bool, threads: int, moved: Mapping[str, str] | None = None
+    config: Tournament, pairing: Pairing, trust: bool, threads: int, given: Mapping[str, Any] | None = None
 ) -> PairingResult:
     """The agents are loaded afresh, so that nothing carries over from whichever pairing came before.
 
-    `moved` gives the name to load for each agent whose checkpoint lies elsewhere than the config says.
+    `given` has what to load in place of a name: a class, an object, or a checkpoint that lies elsewhere.
     """
     game, seeds = config.make_game(), config.seeds(pairing)
-    agents = [load_agent((moved or {}).get(name, name), config.seed, trust=trust) for name in config.names(pairing)]
-    rewards, distinct = [], set()
-    for direction in (1,) if game.players == 2 else (1, -1):
-        games = play_match(game, agents[::direction], seeds * game.players, config.seed, threads=threads).games
-        by_agent = [[played.rewards[seat] for seat in played.seats[::direction]] for played in games]
-        rewards.append(np.reshape(by_agent, (seeds, game.players, game.players)))
-        distinct |= {played.actions for played in games}
-    return PairingResult(pairing, np.concatenate(rewards, axis=1), len(distinct))
+    agents = [load_agent((given or {}).get(name, name), config.seed, trust=trust) for name in config.names(pairing)]
+    rewards, parts = [], []
+    for direction, table in _directions(config, game.players):
+        games = play_games(game, agents[::direction], seeds * game.players, config.seed, table, threads=threads)
+        parts.append(played := PlayedGames.joined(games, keep_actions=False))
+        rewards.append(played.by_agent(played.rows["rewards"])[:, ::direction].reshape(seeds, game.players, -1))
+    distinct = PlayedGames.joined(parts, keep_actions=False).distinct
+    return PairingResult(pairing, np.concatenate(rewards, axis=1), distinct)
+
+
+def _directions(config: Tournament, seats: int) -> list[tuple[int, Array]]:
+    """The matches of a pairing: whether each takes the agents forwards or backwards, and its seatings."""
+    if not config.draws_seats(seats):
+        return [(1, rotations(seats)), (-1, rotations(seats))][: 1 if seats == 2 else 2]
+    drawn = all_seatings(seats, config.seed)
+    return [(1, drawn), (-1, mirrored(drawn)[:, ::-1])]
 
 
 def title(config: Tournament, pairing: Pairing) -> str:
-    return " against ".join(config.names(pairing))
+    return " against ".join(config.shown_names(pairing))
 
 
 def local_job(config: Tournament, pairing: Pairing, trust: bool, threads: int) -> Job:
@@ -55,5 +65,5 @@ def cluster_job(config: Tournament, pairing: Pairing, trust: bool) -> Job:
     for index, name in zip(pairing, config.names(pairing), strict=True):
         if (path := agent_path(name)) is not None:
             copy = f"agent{index}.safetensors"
-            files[copy], moved[name] = checkpoint_file(path), copy + name.removeprefix(path)
+            files[copy], moved[name] = checkpoint_file(path), with_path(name, copy)
     return Job(title(config, pairing), functools.partial(play_pairing, config, pairing, trust, 1, moved), files=files)

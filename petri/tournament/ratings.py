@@ -13,6 +13,9 @@ from petri.tournament.playing import PairingResult
 
 ELO_SCALE = 400 / math.log(10)
 RESAMPLES = 1000
+_AT_ONCE = 200
+_MANY_AGENTS = 16
+"""Rating takes time that grows with the fourth power of the agents, so more than this get one batch of resamples."""
 
 
 def pair_points(result: PairingResult) -> Array:
@@ -32,11 +35,11 @@ def total_points(results: Sequence[PairingResult], agents: int, weights: Array |
     return total
 
 
-def fit_elo(points: Array, anchor: int) -> Array:
-    """The likeliest ratings for tables of points (..., agents, agents), by Newton's method."""
+def fit_elo(points: Array, anchor: int, guess: Array | float = 0.0) -> Array:
+    """The likeliest ratings for tables of points (..., agents, agents), by Newton's method from a guess at them."""
     agents = points.shape[-1]
     games, free = points + points.swapaxes(-1, -2), np.delete(np.arange(agents), anchor)
-    strengths = np.zeros(points.shape[:-1])
+    strengths = np.zeros(points.shape[:-1]) + guess / ELO_SCALE
     for _ in range(500):
         expected = expit(strengths[..., :, None] - strengths[..., None, :])
         slope, weights = (points - games * expected).sum(axis=-1), games * expected * expected.swapaxes(-1, -2)
@@ -53,22 +56,38 @@ def fit_elo(points: Array, anchor: int) -> Array:
 def rate(results: Sequence[PairingResult], agents: int, anchor: int, seed: int) -> tuple[Array, Array]:
     """Each agent's Elo, and its 95% interval (agents, 2).
 
-    Each agent gets a prior pseudo-count of one draw, shared among its opponents, which keeps every rating finite. In a
-    resample it is drawn from a gamma distribution, or an agent that won every game would get no interval at all.
+    Each agent gets a prior pseudo-count of one draw, shared among its opponents, which keeps every rating finite.
     """
     prior = (1 - np.eye(agents)) / (2 * (agents - 1))
     elo = fit_elo(total_points(results, agents) + prior, anchor)
-    generator = np.random.default_rng(seed)
-    bounds = sorted({0, *(len(result.rewards) for result in results)})
-    resampled = []
-    for _ in range(RESAMPLES // 100):
-        # All pairings share their seeds, so a seed is drawn for all at once: from among those that the same ones play.
-        sizes = np.diff(bounds)
-        weights = np.hstack([generator.multinomial(size, np.full(size, 1 / size), 100) for size in sizes])
-        points = total_points(results, agents, weights.astype(np.float64))
-        resampled.append(fit_elo(points + generator.gamma(prior, size=points.shape), anchor))
-    low, high = np.percentile(np.concatenate(resampled), [2.5, 97.5], axis=0)
+    generator, batches = np.random.default_rng(seed), 1 if agents > _MANY_AGENTS else RESAMPLES // _AT_ONCE
+    bounds = [_resampled_bounds(results, prior, anchor, elo, generator) for _ in range(batches)]
+    lows, highs = np.concatenate(bounds, axis=1)
+    low, high = np.percentile(lows, 2.5, axis=0), np.percentile(highs, 97.5, axis=0)
     return elo, np.column_stack([np.minimum(low, elo), np.maximum(high, elo)])
+
+
+def _resampled_bounds(
+    results: Sequence[PairingResult], prior: Array, anchor: int, elo: Array, generator: np.random.Generator
+) -> Array:
+    """(2, resamples, agents): a pessimistic and an optimistic rating in each resample of a Bayesian bootstrap.
+
+    A bootstrap knows only the outcomes that it has seen, so with few seeds it is far too sure. Each bound therefore
+    adds one unseen seed that goes wholly its way. For two agents and seeds that are won or lost, that is Clopper and
+    Pearson's exact interval, but for the prior.
+    """
+    agents, seeds = len(prior), max(len(result.rewards) for result in results)
+    # All pairings share their seeds, so a seed has one weight in all of them.
+    points = total_points(results, agents, generator.exponential(size=(_AT_ONCE, seeds)))
+    points += generator.gamma(prior, size=points.shape)
+    first = total_points(results, agents, np.arange(seeds) == 0)
+    unseen = generator.exponential(size=(_AT_ONCE, 1, 1)) * (first + first.T)
+    bounds, guess = np.zeros((2, _AT_ONCE, agents)), fit_elo(points, anchor, elo)
+    for agent in np.delete(np.arange(agents), anchor):
+        wins = np.zeros((agents, agents))
+        wins[agent, :] = wins[:, anchor] = 1  # It wins every game, and the anchor loses every game.
+        bounds[..., agent] = fit_elo(points + unseen * np.stack([wins.T, wins])[:, None], anchor, guess)[..., agent]
+    return bounds
 
 
 def cycles(beats: Array) -> list[tuple[int, ...]]:

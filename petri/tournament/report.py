@@ -13,13 +13,11 @@ from petri.tournament.config import Tournament
 from petri.tournament.playing import PairingResult
 from petri.tournament.ratings import cycles, rate, total_points
 
-ANCHOR = "careful"
-
 
 def summarise(config: Tournament, results: Sequence[PairingResult]) -> dict[str, Any]:
     """The result, as `petri tournament --json` prints it. Agents come strongest first."""
-    names, count = config.agents, len(config.agents)
-    anchor = next((index for index, name in enumerate(names) if name.lower() == ANCHOR), 0)
+    count, anchor = len(config.agents), config.anchor_place()
+    names = config.shown_names(tuple(range(count)))
     elo, intervals = rate(results, count, anchor, config.seed)
     points = total_points(results, count)
     games = np.rint(points + points.T).astype(np.int64)
@@ -28,7 +26,7 @@ def summarise(config: Tournament, results: Sequence[PairingResult]) -> dict[str,
     clear = cycles(surely)
     order = np.argsort(-elo, kind="stable").tolist()
     pairings = [
-        {"agents": config.names(pairing), "games": rewards[..., 0].size, "distinct_games": distinct}
+        {"agents": config.shown_names(pairing), "games": rewards[..., 0].size, "distinct_games": distinct}
         for pairing, rewards, distinct in results
     ]
     return {
@@ -50,7 +48,7 @@ def summarise(config: Tournament, results: Sequence[PairingResult]) -> dict[str,
         ],
         "cross_table": [[None if row == column else float(scores[row, column]) for column in order] for row in order],
         "cycles": [
-            {"agents": config.names(cycle), "clear": cycle in clear}
+            {"agents": config.shown_names(cycle), "clear": cycle in clear}
             for cycle in dict.fromkeys([*clear, *cycles(scores > 0.5)])
         ],
         "pairings": pairings,

@@ -18,11 +18,15 @@ def test_list_shows_the_same_in_words_and_in_json():
 
 def test_a_match_prints_one_json_object_and_imports_no_torch():
     words = ["match", "fungal", "heuristic", "random", "--variant", "tiny", "--games", "40", "--json"]
-    script = "import sys, petri.cli\ntry: petri.cli.main()\nfinally: assert 'torch' not in sys.modules"
+    script = (
+        "import atexit, sys, petri\nassert not {'rich.progress', 'filelock', 'pandas'} & set(sys.modules)\n"
+        "import petri.cli\natexit.register(print, 'goodbye')\n"
+        "try: petri.cli.main()\nfinally: assert 'torch' not in sys.modules"
+    )
     ran = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, check=True)
     result = json.loads(ran.stdout)
     assert (result["games"], [agent["name"] for agent in result["agents"]]) == (40, ["heuristic", "random"])
-    assert set(result["agents"][0]) == {"name", "wins", "draws", "losses", "score", "interval"}
+    assert set(result["agents"][0]) == {"name", "wins", "draws", "losses", "score", "interval", "by_seat"}
     assert command(*words).out == ran.stdout != command(*words, "--seed", 1).out
     assert f"{result['agents'][0]['score']:.3f}" in command(*words[:-1]).out
 
@@ -71,4 +75,4 @@ def test_a_missing_extra_is_named_with_the_command_that_installs_it(words, monke
     monkeypatch.setattr(errors, "find_spec", lambda module: module != "torch")
     ran = command(*words.split())
     assert ran.status == 2
-    assert 'pip install ".[train]"' in ran.err
+    assert 'cannot find torch. In a clone of Petri, run: pip install ".[train]"' in ran.err

@@ -18,7 +18,9 @@ def match(game, names, games, seed=0, **options):
 
 def test_each_seed_is_played_in_every_rotation_of_the_seats():
     games = match(THREE, ["careful"] * 3, 7).games
-    assert [game.seats for game in games] == [(0, 1, 2), (1, 2, 0), (2, 0, 1)] * 2 + [(0, 1, 2)]
+    seats = np.array([game.seats for game in games])
+    assert ((seats[[1, 2, 4, 5]] - seats[[0, 1, 3, 4]]) % 3 == 1).all()
+    assert (len({game.seats for game in games[:6]}), games[6].seats) == (6, games[0].seats)
     seeds = list(dict.fromkeys(game.seed for game in games))
     assert [seeds.index(game.seed) for game in games] == [0, 0, 0, 1, 1, 1, 2]
 

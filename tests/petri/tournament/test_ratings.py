@@ -2,11 +2,14 @@
 
 import csv
 import io
+import itertools
 import math
 
 import numpy as np
 import pytest
+from scipy.stats import beta
 
+from petri.tournament import ratings
 from petri.tournament.config import Tournament
 from petri.tournament.playing import PairingResult
 from petri.tournament.plot import plot_png
@@ -38,26 +41,48 @@ def test_an_agent_that_wins_every_game_has_a_finite_rating_and_a_wide_interval()
     elo, intervals = rate([record((0, 1), 0, 200)], 2, 0, 0)
     assert elo == pytest.approx([0, 400 * math.log10(200.5 / 0.5)])
     assert intervals[0].tolist() == [0, 0]
-    assert 700 < intervals[1, 0] < 820  # Jeffreys' interval for 200 of 200 begins at 759.
+    least = beta.ppf(0.025, 100, 1)  # Clopper and Pearson's, since a seed may decide both of its games.
+    assert intervals[1, 0] == pytest.approx(400 * math.log10(least / (1 - least)), abs=40)
     assert 1500 < intervals[1, 1] < 4000
 
 
-def test_intervals_cover_the_true_ratings():
-    elo, generator, covered = np.array([0, 100, 250]), np.random.default_rng(0), []
-    for seed in range(60):
-        results = [
-            result((a, b), 2 * (generator.random(games) < 1 / (1 + 10 ** ((elo[b] - elo[a]) / 400))) - 1)
-            for a, b, games in [(0, 1, 200), (0, 2, 60), (1, 2, 60)]
-        ]
-        low, high = rate(results, 3, 0, seed)[1].T
+def coverage(elo, games, trials, *, seed_decides=False):
+    """The share of intervals that hold the true rating, in made-up tournaments. `games` may differ by pairing."""
+    elo, generator, covered = np.array(elo), np.random.default_rng(0), []
+    pairings = list(itertools.combinations(range(len(elo)), 2))
+    for seed in range(trials):
+        results = []
+        for (a, b), count in zip(pairings, np.broadcast_to(games, len(pairings)), strict=True):
+            luck = generator.random(count // 2).repeat(2) if seed_decides else generator.random(count)
+            results.append(result((a, b), 2 * (luck < 1 / (1 + 10 ** ((elo[b] - elo[a]) / 400))) - 1))
+        low, high = rate(results, len(elo), 0, seed)[1].T
         covered += ((low <= elo) & (elo <= high))[1:].tolist()
-    assert 0.88 <= np.mean(covered) < 1
+    return np.mean(covered)
+
+
+def test_intervals_cover_the_true_ratings(monkeypatch):
+    monkeypatch.setattr(ratings, "RESAMPLES", 200)
+    assert 0.92 <= coverage([0, 100, 250], [200, 60, 60], 60) < 1
+
+
+@pytest.mark.parametrize("games", [2, 10])
+def test_intervals_hold_with_few_games(games, monkeypatch):
+    monkeypatch.setattr(ratings, "RESAMPLES", 200)
+    assert coverage([0, 100, 250], games, 30) >= 0.95
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("games", [2, 10, 40, 200])
+def test_the_coverage_in_the_docs(games):
+    shares = [coverage([0, 100, 250], games, 200, seed_decides=decides) for decides in (False, True)]
+    print(games, "games:", *(f"{share:.1%}" for share in shares))
+    assert min(shares) > 0.93
 
 
 def test_the_games_of_a_seed_are_resampled_together():
     luck_cancels, luck_adds = result((0, 1), [1, -1] * 100), result((0, 1), [1, 1, -1, -1] * 50)
     narrow, wide = (np.ptp(rate([one], 2, 0, 0)[1][1]) for one in (luck_cancels, luck_adds))
-    assert narrow < 20
+    assert 20 < narrow < 35  # 100 split seeds allow 3.6% of all to be lost or won, which is 13 to each side.
     assert wide == pytest.approx(2 * 1.96 * 400 / math.log(10) * 2 / math.sqrt(100), rel=0.15)
 
 

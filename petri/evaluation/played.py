@@ -1,0 +1,126 @@
+"""Finished games: one as plain values, and many packed into arrays."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self, overload
+
+import numpy as np
+
+from petri.compiled.record import Array
+from petri.errors import OutOfOrderError
+
+
+@dataclass(frozen=True)
+class Played:
+    """One finished game."""
+
+    seed: int
+    seats: tuple[int, ...]
+    """The seat of each agent of the match."""
+    actions: tuple[int, ...]
+    rewards: tuple[float, ...]
+    """By seat."""
+    scores: tuple[int, ...]
+    """By seat."""
+
+    def points(self, agent: int) -> float:
+        """1 for first place alone, ½ for a shared first place, else 0."""
+        return float(seat_points(np.array(self.rewards))[self.seats[agent]])
+
+
+def seat_points(rewards: Array) -> Array:
+    """What each seat scores, for rewards of shape (..., players)."""
+    first = rewards == rewards.max(axis=-1, keepdims=True)
+    points: Array = np.where(first.sum(axis=-1, keepdims=True) == 1, 1.0, 0.5) * first
+    return points
+
+
+class PlayedGames(Sequence[Played]):
+    """Reads like a tuple of `Played`, but makes each only when it is asked for.
+
+    `rows` has a record for each game: its `seed`, `seats`, `rewards` and `scores`, its `length`, and a `digest` of its
+    actions. The actions lie end to end in one array, or are None if they were not kept.
+    """
+
+    def __init__(self, rows: Array, actions: Array | None) -> None:
+        self.rows, self._actions, self._ends = rows, actions, np.cumsum(rows["length"])
+
+    @classmethod
+    def pack(cls, seeds: Array, seats: Array, rewards: Array, scores: Array, actions: Sequence[Array]) -> Self:
+        """From a row of each array for each game."""
+        by_player = [
+            (name, kind, seats.shape[1:]) for name, kind in (("seats", "i1"), ("rewards", "f8"), ("scores", "i4"))
+        ]
+        rows = np.empty(len(seeds), [("seed", "i8"), ("length", "i4"), ("digest", "S12"), *by_player])
+        rows["seed"], rows["seats"], rows["rewards"], rows["scores"] = seeds, seats, rewards, scores
+        rows["length"] = [len(own) for own in actions]
+        rows["digest"] = [hashlib.blake2b(own.astype(np.int64).tobytes(), digest_size=12).digest() for own in actions]
+        joined = np.concatenate(actions)
+        return cls(rows, joined.astype(np.min_scalar_type(int(joined.max(initial=0)))))
+
+    @classmethod
+    def of(cls, games: Sequence[Played]) -> "PlayedGames":
+        if isinstance(games, PlayedGames):
+            return games
+        seeds, seats, rewards, scores = (
+            np.array([getattr(game, name) for game in games]) for name in ("seed", "seats", "rewards", "scores")
+        )
+        return cls.pack(seeds, seats, rewards, scores, [np.array(game.actions, np.int64) for game in games])
+
+    @classmethod
+    def joined(cls, parts: Iterable["PlayedGames"], keep_actions: bool = True) -> Self:
+        rows, actions = [], []
+        for part in parts:
+            rows.append(part.rows)
+            if keep_actions:
+                actions.append(part.actions)
+        return cls(np.concatenate(rows), np.concatenate(actions) if keep_actions else None)
+
+    @property
+    def actions(self) -> Array:
+        if self._actions is None:
+            raise OutOfOrderError("this match was played with keep_actions=False, so it has only its results")
+        return self._actions
+
+    @property
+    def distinct(self) -> int:
+        """How many different sequences of actions there are."""
+        return len(np.unique(self.rows["digest"]))
+
+    def by_agent(self, by_seat: Array) -> Array:
+        """A (games, players) array, with its columns in the order of the agents."""
+        return np.take_along_axis(by_seat, self.rows["seats"], axis=1)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Played: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Played, ...]: ...
+
+    def __getitem__(self, index: int | slice) -> Played | tuple[Played, ...]:
+        if isinstance(index, slice):
+            return tuple(self[number] for number in range(len(self))[index])
+        row, end = self.rows[index], self._ends[index]
+        parts = row["seats"], self.actions[end - row["length"] : end], row["rewards"], row["scores"]
+        return Played(int(row["seed"]), *(tuple(part.tolist()) for part in parts))
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, PlayedGames):
+            return self.rows.tobytes() == other.rows.tobytes()
+        return isinstance(other, tuple) and tuple(self) == other
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __add__(self, other: Sequence[Played]) -> tuple[Played, ...]:
+        return (*self, *other)
+
+    def __radd__(self, other: Sequence[Played]) -> tuple[Played, ...]:
+        return (*other, *self)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} games>"

@@ -1,0 +1,40 @@
+"""Who sits where. A table of seatings has a row for each game, which gives each agent's seat, and is played in a loop.
+
+Its rows come in rounds: the rotations of one order round the table, which share a seed.
+"""
+
+import itertools
+
+import numpy as np
+
+from petri.compiled.record import Array
+from petri.compiled.rng import spawn
+
+_ORDERS, _PLACES = 100, 101
+"""Streams of the seed, clear of those of the games and the agents."""
+
+
+def rotations(players: int) -> Array:
+    """One round, in which each agent moves just after the one listed before it."""
+    return _rotated(np.arange(players)[None])
+
+
+def all_seatings(players: int, seed: int) -> Array:
+    """Every seating once. With three or more seats they come by lot, so that stopping early favours nobody."""
+    if players <= 2:
+        return rotations(players)
+    orders = np.array([(0, *rest) for rest in itertools.permutations(range(1, players))])
+    shuffled = orders[np.argsort(spawn(seed, len(orders), _ORDERS))]
+    return _rotated(shuffled[:, np.argsort(spawn(seed, players, _PLACES))])
+
+
+def mirrored(seatings: Array) -> Array:
+    """The same rounds, the other way round the table."""
+    seats: Array = seatings.shape[1] - 1 - seatings
+    return seats
+
+
+def _rotated(orders: Array) -> Array:
+    players = orders.shape[1]
+    seats: Array = (orders[:, None] + np.arange(players)[:, None]) % players
+    return seats.reshape(-1, players).astype(np.int8)
