@@ -1,8 +1,10 @@
 """Every way that Fungal Feud's cards can fall. Exact exploitability takes a draw whole, and OpenSpiel card by card."""
 
+import json
 import math
 import random
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,7 +13,12 @@ from petri.compiled.record import Array
 from petri.core import chance
 from petri.core.game import Game
 from petri.core.rules import RUNNING
+from petri.core.view import Channel
 from petri.exact.enumerator import Outcomes, check_positions, fan_out
+
+_HAND = re.compile(r" holds (\[.*?\])")
+_MOVE = re.compile(r" (\d+)(?: discards (\[.*?\]))?")
+"""These two read what `Chance.fall` and `Chance.move` tell a seat."""
 
 
 class Deals:
@@ -144,6 +151,30 @@ class Chance(chance.Chance):
             self.fall(states, action)
         name_the_rest()
         return dealt
+
+    def is_private(self, channel: Channel) -> bool:
+        return channel.name.startswith("hand_")
+
+    def recall_shapes(self) -> dict[str, tuple[int, ...]]:
+        """`hands` has the copies of each kind in each hand that the seat has held, the latest first.
+
+        For each turn, `cards` has the copies played or discarded, and `cells` marks the action's cell, if it has one.
+        """
+        turns, kinds = self.most_moves, self.outcomes
+        return {"hands": (1 + turns // 2, kinds), "cards": (turns, kinds), "cells": (turns, self._cells)}
+
+    def write_recall(self, node: chance.Node, seat: int, pieces: Mapping[str, Array]) -> None:
+        known = node.known[seat]
+        for age, hand in enumerate(reversed(_HAND.findall(known))):
+            for kind in json.loads(hand):
+                pieces["hands"][age, kind] += 1
+        for turn, (action, discards) in enumerate(_MOVE.findall(_HAND.sub("", known))):
+            if discards:
+                for kind in json.loads(discards):
+                    pieces["cards"][turn, kind] += 1
+            else:
+                kind, cell = divmod(int(action), self._cells)
+                pieces["cards"][turn, kind] = pieces["cells"][turn, cell] = 1
 
     def _drawer(self, states: Array) -> int | None:
         first, second = states["hands"][0].sum(axis=1).tolist()

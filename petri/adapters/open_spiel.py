@@ -1,6 +1,7 @@
 """Importing this registers every Petri game with OpenSpiel, as `petri_fungal` and so on."""
 
 import functools
+import math
 import random
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -9,7 +10,7 @@ import numpy as np
 
 from petri.aec import Env
 from petri.compiled.record import Array
-from petri.core.chance import Node, find_chance
+from petri.core.chance import Chance, Node, find_chance
 from petri.core.checks import check_count
 from petri.core.game import ONLY_GAME, Game
 from petri.core.registry import full_name, game_class, game_names
@@ -33,6 +34,8 @@ class SpielGame(pyspiel.Game):
         given = {key: value for key, value in params.items() if value != self.defaults[key]}
         preset = self.kind(given.get("variant"))
         self.game = self.kind(**{key: _changed(key, value, given) for key, value in preset.parameters().items()})
+        if (players := given.get("players", self.game.players)) != self.game.players:
+            raise InvalidInputError(f"{self.game.name} is for {self.game.players} players, not {players}")
         self.view = self.game.view(params["observation"])
         chance = find_chance(self.game)
         self.root = Node.root(chance)
@@ -45,8 +48,8 @@ class SpielGame(pyspiel.Game):
             utility_sum=0.0,
             max_game_length=chance.most_moves,
         )
-        game_type = _game_type(self.game, self.defaults, has_chance=chance.outcomes > 0)
-        super().__init__(game_type, info, params | _scalars(self.game.parameters()))
+        game_type = _game_type(self.game, self.defaults, chance, has_chance=chance.outcomes > 0)
+        super().__init__(game_type, info, params | _scalars(self.game.parameters()) | {"players": players})
 
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
@@ -58,10 +61,15 @@ class SpielGame(pyspiel.Game):
         if isinstance(iig_obs_type, dict):  # Given no type, OpenSpiel's C++ passes the parameters first.
             iig_obs_type, params = None, iig_obs_type
         wanted = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
-        own_cards = wanted.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or not wanted.public_info or (self.game.hidden and not own_cards):
-            raise InvalidInputError("an observer shows what is public and one seat's secrets, and takes no parameters")
-        return Observer(self, wanted.perfect_recall)
+        public, private = (
+            wanted.public_info,
+            not self.game.hidden or wanted.private_info != pyspiel.PrivateInfoType.NONE,
+        )
+        if params or (self.game.hidden and wanted.private_info == pyspiel.PrivateInfoType.ALL_PLAYERS):
+            raise InvalidInputError("an observer shows at most one seat's secrets, and takes no parameters")
+        if wanted.perfect_recall and not (public and private):
+            raise InvalidInputError("an observer with perfect recall shows both what is public and one seat's secrets")
+        return Observer(self, wanted.perfect_recall, public=public, private=private)
 
     @functools.cached_property
     def env(self) -> Env:
@@ -128,30 +136,68 @@ class SpielState(pyspiel.State):
 
 
 class Observer:
-    """With perfect recall, a string alone. Otherwise Petri's observation, channels first as OpenSpiel expects."""
+    """Petri's observation, channels first as OpenSpiel expects: the channels that are `public`, `private`, or both.
 
-    def __init__(self, game: SpielGame, perfect_recall: bool) -> None:
-        self._game, self._view = game.game, game.view
-        planes = np.zeros((len(game.view.channels), *game.view.grid), np.float32)
-        self.tensor = None if perfect_recall else planes.reshape(-1)
-        self.dict = {} if perfect_recall else {"observation": planes}
+    With perfect recall, a seat's information state. Its tensor has `player`, the pieces of `Chance.recall_shapes`
+    and, where nothing is hidden, `observation`.
+    """
+
+    def __init__(self, game: SpielGame, perfect_recall: bool, *, public: bool = True, private: bool = True) -> None:
+        self._game, self._view, self._chance = game.game, game.view, game.root.chance
+        self._recalls, self._private = perfect_recall, private
+        self._channels = [
+            index
+            for index, channel in enumerate(self._view.channels)
+            if (private if self._chance.is_private(channel) else public)
+        ]
+        shapes = {"observation": (len(self._channels), *self._view.grid)}
+        if perfect_recall:
+            recall = self._chance.recall_shapes()
+            shapes = recall and {"player": (self._game.players,)} | ({} if self._game.hidden else shapes) | recall
+        self.tensor, self.dict = _laid_out(shapes)
 
     def set_from(self, state: SpielState, player: int) -> None:
-        if self.tensor is not None:
-            self.dict["observation"][:] = self._planes(state, player)
+        if self.tensor is None:
+            raise InvalidInputError(
+                f"{self._game.name} has no information-state tensor: its chance() must return a Chance with "
+                "most_moves and, if it hides things, recall_shapes and write_recall"
+            )
+        seat = self._checked_seat(state, player)
+        if self._recalls:
+            self.tensor.fill(0)
+            self.dict["player"][seat] = 1
+            self._chance.write_recall(state.node, seat, self.dict)
+        if "observation" in self.dict:
+            self.dict["observation"][:] = self._planes(state, seat)
 
     def string_from(self, state: SpielState, player: int) -> str:
-        if self.tensor is None:
-            return state.node.known[_seat(self._game, player)]
-        planes = zip(self._view.channels, self._planes(state, player), strict=True)
-        return "\n".join(f"{channel.name}: {_written(plane.ravel())}" for channel, plane in planes if plane.any())
+        seat = self._checked_seat(state, player)
+        if self._recalls:
+            return state.node.known[seat]
+        names = [self._view.channels[index].name for index in self._channels]
+        planes = zip(names, self._planes(state, seat), strict=True)
+        return "\n".join(f"{name}: {_written(plane.ravel())}" for name, plane in planes if plane.any())
 
-    def _planes(self, state: SpielState, player: int) -> Array:
+    def _checked_seat(self, state: SpielState, player: int) -> int:
         if state.node.chance.game is not self._game and state.node.chance.game.parameters() != self._game.parameters():
             raise InvalidInputError("this observer was made for a game with other parameters")
-        views = self._game.observe(self._view, state.node.states, ONLY_GAME, _seat(self._game, player))[0]
-        planes: Array = np.moveaxis(views[0], -1, 0)
+        return _seat(self._game, player)
+
+    def _planes(self, state: SpielState, seat: int) -> Array:
+        """What is public alone is the same for every seat, so it is seen from the first one's chair."""
+        views = self._game.observe(self._view, state.node.states, ONLY_GAME, seat if self._private else 0)[0]
+        planes: Array = np.moveaxis(views[0], -1, 0)[self._channels]
         return planes
+
+
+def _laid_out(shapes: dict[str, tuple[int, ...]]) -> tuple[Array | None, dict[str, Array]]:
+    """A flat tensor, and views of its pieces. OpenSpiel wants None for a tensor with no pieces."""
+    if not shapes:
+        return None, {}
+    ends = np.cumsum([math.prod(shape) for shape in shapes.values()])
+    tensor = np.zeros(ends[-1], np.float32)
+    pieces = zip(shapes.items(), np.split(tensor, ends[:-1]), strict=True)
+    return tensor, {name: piece.reshape(shape) for (name, shape), piece in pieces}
 
 
 def _written(plane: Array) -> str:
@@ -193,8 +239,8 @@ def _changed(key: str, value: Any, given: dict[str, Any]) -> Any:
     return given.get(key, value)
 
 
-def _game_type(game: Game, defaults: dict[str, Any], *, has_chance: bool) -> Any:
-    types, any_number = pyspiel.GameType, "players" in defaults
+def _game_type(game: Game, defaults: dict[str, Any], chance: Chance | None, *, has_chance: bool) -> Any:
+    types, any_number = pyspiel.GameType, "players" in game.parameters()
     return types(
         short_name=f"petri_{full_name(game.name, game.version)}",
         long_name=f"Petri {game.name}",
@@ -206,7 +252,7 @@ def _game_type(game: Game, defaults: dict[str, Any], *, has_chance: bool) -> Any
         max_num_players=MAX_PLAYERS if any_number else game.players,
         min_num_players=2 if any_number else game.players,
         provides_information_state_string=True,
-        provides_information_state_tensor=False,
+        provides_information_state_tensor=chance is not None and bool(chance.recall_shapes()),
         provides_observation_string=True,
         provides_observation_tensor=True,
         parameter_specification=defaults,
@@ -221,9 +267,9 @@ def register(name: str) -> None:
         key: value if isinstance(value, bool | str) else type(value)(-1)
         for key, value in _scalars(game.parameters()).items()
     }
-    defaults |= {"variant": game.variants[0], "observation": next(iter(game.views))}
+    defaults |= {"variant": game.variants[0], "observation": next(iter(game.views)), "players": -1}
     subclass = type(f"Spiel{type(game).__name__}", (SpielGame,), {"kind": type(game), "defaults": defaults})
-    pyspiel.register_game(_game_type(game, defaults, has_chance=game.hidden), subclass)
+    pyspiel.register_game(_game_type(game, defaults, game.chance(), has_chance=game.hidden), subclass)
 
 
 for _name in game_names():

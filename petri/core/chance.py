@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,7 +11,10 @@ import numpy as np
 from petri.compiled.record import Array
 from petri.core.game import ONLY_GAME, Game
 from petri.core.rules import RUNNING
+from petri.core.view import Channel
 from petri.errors import InvalidInputError, OutOfOrderError
+
+_UNBOUNDED = 10**6
 
 
 class Chance:
@@ -24,7 +27,7 @@ class Chance:
 
     outcomes = 0
     """They are numbered from 0."""
-    most_moves = 10**6
+    most_moves = _UNBOUNDED
     """A bound on the seats' moves in one game."""
     most_events = 0
     """Likewise, on chance's."""
@@ -56,13 +59,28 @@ class Chance:
         """A history that this seat cannot tell from the true one, chosen by nothing that the seat has not seen."""
         return history
 
+    def is_private(self, channel: Channel) -> bool:
+        """Whether a channel of a seat's observation may show what only that seat knows."""
+        return self.game.hidden
+
+    def recall_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The named pieces of `write_recall`. There are none by default if the game hides things or has no bound."""
+        if self.game.hidden or self.most_moves == _UNBOUNDED:
+            return {}
+        return {"history": (self.most_moves + self.most_events,)}
+
+    def write_recall(self, node: "Node", seat: int, pieces: Mapping[str, Array]) -> None:
+        """Write `node.known[seat]` into float arrays of zeros: the same text alike, and no two texts alike."""
+        numbers = max(self.game.num_actions, self.outcomes)
+        pieces["history"][: len(node.history)] = (np.array(node.history) + 1) / numbers
+
 
 def find_chance(game: Game) -> Chance:
     """Raises InvalidInputError for a game that plainly has chance, but does not spell it out."""
     if (own := game.chance()) is not None:
         return own
     if game.hidden or len({json.dumps(game.position(game.start([seed]))) for seed in range(16)}) > 1:
-        raise InvalidInputError(f"{game.name} has chance, but no module `chance` that spells it out")
+        raise InvalidInputError(f"{game.name} has chance, but its chance() returns no Chance that spells it out")
     return Chance(game)
 
 

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python import policy
+from open_spiel.python import observation, policy, rl_environment
 from open_spiel.python.algorithms import cfr, ismcts, mcts
 from open_spiel.python.algorithms import exploitability as open_spiel
 
@@ -111,6 +111,70 @@ def decisions(state):
         yield state
     for action in state.legal_actions():
         yield from decisions(state.child(action))
+
+
+def test_every_information_state_has_a_tensor_of_its_own(load):
+    game = load("tiny", **TWO_IN_HAND)
+    observer, pairs = observation.make_observation(game, observation.INFO_STATE_OBS_TYPE), set()
+    for state in decisions(game.new_initial_state()):
+        for seat in range(2):
+            observer.set_from(state, seat)
+            pairs.add((observer.string_from(state, seat), observer.tensor.tobytes()))
+    strings, tensors = map(set, zip(*pairs, strict=True))
+    assert len(strings) == len(pairs) == len(tensors) > 100
+
+
+def test_the_information_tensor_has_the_seat_its_hands_and_each_turn():
+    game = pyspiel.load_game("petri_fungal(variant=tiny)")
+    state, observer = game.new_initial_state(), observation.make_observation(game, observation.INFO_STATE_OBS_TYPE)
+    for action in (0, 1):  # A spore for the first seat.
+        state.apply_action(action)
+    cell = state.legal_actions()[0]
+    for action in (cell, 3, 28, 2):  # It plays that and draws kind 3, and the second seat redraws.
+        state.apply_action(action)
+    observer.set_from(state, 0)
+    marked = {name: np.argwhere(piece).tolist() for name, piece in observer.dict.items()}
+    assert marked == {"player": [[0]], "hands": [[0, 3], [1, 0]], "cards": [[0, 0], [1, 1]], "cells": [[0, cell]]}
+    assert state.information_state_tensor(0) == observer.tensor.tolist()
+    assert game.information_state_tensor_shape() == [84]
+
+
+def test_the_public_observer_shows_no_hand_and_the_private_one_only_its_seats():
+    game, kinds = pyspiel.load_game("petri_fungal(variant=tiny)"), pyspiel.PrivateInfoType
+    public, private = (
+        observation.make_observation(game, pyspiel.IIGObservationType(shared, False, secrets))
+        for shared, secrets in [(True, kinds.NONE), (False, kinds.SINGLE_PLAYER)]
+    )
+    states = [game.new_initial_state().child(first).child(second) for first, second in [(0, 1), (2, 3)]]
+    assert len({public.string_from(state, seat) for state in states for seat in range(2)}) == 1
+    hands = [private.string_from(state, seat) for state in states for seat in range(2)]
+    assert hands == [f"hand_{card.name}: 1" for card in game.game.layout.cards]
+
+
+@pytest.mark.heavy
+def test_open_spiels_nfsp_and_deep_cfr_learn_from_the_tensor():
+    pytest.importorskip("tree")  # They import dm-tree, which OpenSpiel does not install.
+    from open_spiel.python.pytorch import deep_cfr, nfsp
+
+    np.random.seed(0)
+    env = rl_environment.Environment("petri_fungal", players=2, variant="tiny")
+    sizes = env.observation_spec()["info_state"][0], env.action_spec()["num_actions"]
+    small = {"min_buffer_size_to_learn": 32, "batch_size": 16, "learn_every": 8, "replay_buffer_capacity": 1000}
+    agents = [nfsp.NFSP(seat, *sizes, [16], 1000, 0.5, **small) for seat in range(2)]
+    for _ in range(80):
+        step = env.reset()
+        while not step.last():
+            step = env.step([agents[step.current_player()].step(step).action])
+        for agent in agents:
+            agent.step(step)
+    assert all(0 < loss < 100 for agent in agents for loss in agent.loss)
+
+    solver = deep_cfr.DeepCFRSolver(env.game, (16,), (16,), num_iterations=2, num_traversals=3, memory_capacity=1000)
+    solver.solve()
+    first = env.game.new_initial_state().child(0).child(1)
+    later = [first.child(action).child(2) for action in first.legal_actions()[:2]]
+    odds = [solver.action_probabilities(state)[28] for state in later]  # Of a redraw, after two moves of the other's.
+    assert odds[0] != odds[1]
 
 
 def without_own_draws(game, history, seat):

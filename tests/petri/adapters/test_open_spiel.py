@@ -11,8 +11,10 @@ import sys
 import numpy as np
 import pyspiel
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from open_spiel.python import observation, rl_environment
-from open_spiel.python.algorithms import mcts
+from open_spiel.python.algorithms import generate_playthrough, mcts
 
 import petri
 from fungal_env.game import Fungal
@@ -81,6 +83,52 @@ def test_games_follow_the_reference_and_show_petris_observations(name):
     moves = sum(step.player >= 0 for step in state.full_history())
     assert moves <= game.max_game_length()
     assert state.move_number() - moves <= game.max_chance_nodes_in_history()
+
+
+SHEET = "paper_mm_0=60.0,paper_mm_1=60.0,starting_spots=2,max_feelers=2"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "petri_fungal(variant=tiny)",
+        "petri_fungal(variant=tiny,hand_size=2,max_turns=5)",
+        "petri_fungal(variant=small,max_turns=9)",
+        f"petri_penicillin({SHEET})",
+        f"petri_penicillin({SHEET},players=3,random_setup=True,allow_pass=True,observation=spots)",
+    ],
+)
+@settings(max_examples=5, derandomize=True, deadline=None)
+@given(seed=st.integers(0, 2**32))
+def test_information_tensors_are_equal_exactly_when_the_strings_are(name, seed):
+    """Each game branches off the last, so that many states differ in little."""
+    game, generator, history, pairs = pyspiel.load_game(name), random.Random(seed), [], set()
+    for _ in range(4):
+        state, history = game.new_initial_state(), history[: generator.randint(0, len(history))]
+        while not state.is_terminal():
+            if state.move_number() == len(history):
+                history.append(generator.choice(state.legal_actions()[-3:]))
+            state.apply_action(history[state.move_number()])
+            for seat in range(game.num_players()):
+                pairs.add((state.information_state_string(seat), tuple(state.information_state_tensor(seat))))
+    strings, tensors = map(set, zip(*pairs, strict=True))
+    assert len(strings) == len(pairs) == len(tensors)
+    assert {len(tensor) for tensor in tensors} == {game.information_state_tensor_size()}
+
+
+@pytest.mark.parametrize("name", ["petri_fungal(variant=tiny)", f"petri_penicillin({SHEET},random_setup=True)"])
+def test_a_playthrough_is_generated(name):
+    text = generate_playthrough.playthrough(name, [], seed=0)
+    assert "InformationStateTensor(1).player: ◯◉" in text
+    assert "IsTerminal() = True" in text
+    assert ('PrivateObservationString(0) = "hand_' in text) == ("fungal" in name)
+
+
+def test_a_game_for_two_takes_that_number_of_players_and_no_other():
+    game = rl_environment.Environment("petri_fungal", players=2, variant="tiny").game
+    assert game.num_players() == game.get_type().max_num_players == game.get_parameters()["players"] == 2
+    with pytest.raises(petri.InvalidInputError, match="fungal is for 2 players, not 3"):
+        pyspiel.load_game("petri_fungal(players=3)")
 
 
 def test_a_random_setup_falls_evenly_on_the_cells_with_room():
@@ -174,9 +222,11 @@ def test_chance_and_the_end_refuse_moves():
 
 def test_observers_refuse_what_they_cannot_show():
     game = pyspiel.load_game("petri_fungal(variant=tiny)")
-    public = pyspiel.IIGObservationType(perfect_recall=False, private_info=pyspiel.PrivateInfoType.NONE)
-    with pytest.raises(petri.InvalidInputError, match="one seat's secrets"):
-        observation.make_observation(game, public)
+    public = pyspiel.IIGObservationType(perfect_recall=True, private_info=pyspiel.PrivateInfoType.NONE)
+    everything = pyspiel.IIGObservationType(perfect_recall=False, private_info=pyspiel.PrivateInfoType.ALL_PLAYERS)
+    for wanted in (public, everything):
+        with pytest.raises(petri.InvalidInputError, match="one seat's secrets"):
+            observation.make_observation(game, wanted)
     with pytest.raises(petri.InvalidInputError, match="other parameters"):
         observation.make_observation(game).set_from(pyspiel.load_game("petri_fungal").new_initial_state(), 0)
     assert game.make_observer({}) is not None
@@ -244,7 +294,11 @@ def test_a_game_needs_a_hook_only_if_it_has_chance(monkeypatch):
     monkeypatch.setitem(registry._registered, "plain", Plain)
     open_spiel.register("plain")
     pyspiel.random_sim_test(pyspiel.load_game("petri_plain(variant=small)"), 1, serialize=False, verbose=False)
-    with pytest.raises(petri.InvalidInputError, match="plain has chance, but no module"):
+    game = pyspiel.load_game("petri_plain(variant=small)")
+    assert not game.get_type().provides_information_state_tensor
+    with pytest.raises(petri.InvalidInputError, match=r"no information-state tensor.*most_moves"):
+        game.new_initial_state().information_state_tensor(0)
+    with pytest.raises(petri.InvalidInputError, match=r"plain has chance, but its chance\(\)"):
         pyspiel.load_game("petri_plain(variant=small,random_setup=True)")
 
 
