@@ -27,6 +27,11 @@ class SpotsExtractor(BaseFeaturesExtractor):
         width, depth = check_sizes(width, depth)
         super().__init__(observation_space, width)
         if not _is_spots(observation_space):
+            if isinstance(observation_space, spaces.Box) and len(observation_space.shape) == 2:
+                raise InvalidInputError(
+                    f"SpotsExtractor reads one table of spots as the game gives it, not {observation_space.dtype} of "
+                    f"shape {observation_space.shape}. Remove VecFrameStack, or whichever wrapper changes observations"
+                )
             raise InvalidInputError("SpotsExtractor reads observation='spots'; for planes, use PlanesExtractor")
         highs = observation_space.high[0, :FIRST_PARTNER].astype(np.int64)
         self._cols, self._flags = int(highs[COL]) + 1, int((highs + 1).sum())
@@ -43,6 +48,11 @@ class SpotsExtractor(BaseFeaturesExtractor):
         present[:, 0] = True  # It tells the phase, with or without a spot.
         kept = present.flatten().nonzero().squeeze(1)
         table, position = observations.flatten(0, 1).index_select(0, kept), kept // rows
+        if (table != table.trunc().relu()).any():  # VecNormalize leaves the space as it was, so only the values tell.
+            raise InvalidInputError(
+                "SpotsExtractor reads the game's whole numbers, and scales them itself. "
+                "Under VecNormalize, pass norm_obs=False"
+            )
         facts, lines = table[:, :FIRST_PARTNER], table[:, FIRST_PARTNER:].long()
         codes = facts.long()
         flags = table.new_zeros(len(table), self._flags).scatter_(1, codes + self.firsts, 1)
