@@ -60,7 +60,7 @@ def configure() -> PPOConfig:
         .rl_module(rl_module_spec=RLModuleSpec(ActionMaskingTorchRLModule, model_config=model))
         .training(train_batch_size_per_learner=2048, minibatch_size=512, num_epochs=3, lr=2e-3)
         .training(gamma=0.96, lambda_=0.9, clip_param=0.2, entropy_coeff=0.01, use_kl_loss=False)
-        .debugging(seed=0)
+        .debugging(seed=0)  # RLlib gives game i the seed `seed + i`, so take 1000 for the next run, not 1.
     )
 
 

@@ -6,13 +6,12 @@ from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Collector, VectorReplayBuffer
-from tianshou.env import DummyVectorEnv
 from tianshou.trainer import OnPolicyTrainerParams
 from torch import nn
 
 import petri
 from petri import play_match
-from petri.adapters.tianshou import Actor, Critic, PetriEnv
+from petri.adapters.tianshou import Actor, Critic, PetriEnv, PetriVectorEnv
 
 GAME, VARIANT = "fungal", "small"
 
@@ -20,7 +19,7 @@ GAME, VARIANT = "fungal", "small"
 class Network(nn.Module):
     def __init__(self, high: np.ndarray, outputs: int) -> None:
         super().__init__()
-        self.scale = 1 / torch.tensor(high).flatten()
+        self.register_buffer("scale", 1 / torch.tensor(high).flatten())
         self.layers = nn.Sequential(nn.Linear(high.size, 128), nn.ReLU(), nn.Linear(128, outputs))
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
@@ -47,15 +46,12 @@ def score(player: Player, games: int) -> str:
     return f"{own['score']:.3f} against careful in {games} games (95% interval {low:.3f} to {high:.3f})"
 
 
-def make_env() -> PetriEnv:
-    return PetriEnv(GAME, variant=VARIANT, opponent="careful", illegal_action="raise")
-
-
 def main(steps: int = 61_440, games: int = 400) -> None:
     torch.manual_seed(0)
     np.random.seed(0)  # Tianshou shuffles with this.
-    env, envs = make_env(), DummyVectorEnv([make_env] * 64)
+    envs = PetriVectorEnv(GAME, 64, variant=VARIANT, opponent="careful", illegal_action="raise")
     envs.seed(0)
+    env = PetriEnv(GAME, variant=VARIANT)
     high = env.observation_space["obs"].high
     actor = Actor(Network(high, env.action_space.n))
     algorithm = PPO(

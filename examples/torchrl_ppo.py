@@ -20,7 +20,7 @@ class Network(nn.Module):
 
     def __init__(self, high: torch.Tensor, outputs: int) -> None:
         super().__init__()
-        self.scale = 1 / high.flatten()
+        self.register_buffer("scale", 1 / high.flatten())
         self.layers = nn.Sequential(nn.Linear(high.numel(), 128), nn.ReLU(), nn.Linear(128, outputs))
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:

@@ -11,8 +11,8 @@ from gymnasium.vector.utils import batch_space
 from petri.aec import Env, whole_action
 from petri.compiled.record import Array
 from petri.compiled.rng import check_seed, spawn
-from petri.errors import InvalidInputError, OutOfOrderError
-from petri.solo import Solo, one_info
+from petri.errors import InvalidInputError, OutOfOrderError, choose
+from petri.solo import Solo, one_info, position_in
 
 
 class SingleEnv(gymnasium.Env[Array, Any]):
@@ -37,7 +37,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         """`options["position"]` is where to begin. The opponent moves on until it is the learner's turn."""
         seed = None if seed is None else check_seed(seed)
         super().reset(seed=seed)
-        self._solo.start([self.np_random.integers(2**53) if seed is None else seed], (options or {}).get("position"))
+        self._solo.start([self.np_random.integers(2**53) if seed is None else seed], position_in(options))
         return self._observe()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -76,12 +76,31 @@ class SingleEnv(gymnasium.Env[Array, Any]):
 
 
 class SingleVectorEnv(VectorEnv[Array, Array, Array]):
-    """A game that ends restarts in the same step, so a mask is never empty. `final_obs` and `final_info` tell of it."""
+    """Many games, stepped by compiled calls.
 
-    metadata = {"render_modes": [], "autoreset_mode": AutoresetMode.SAME_STEP}
+    Args:
+        autoreset_mode: an `AutoresetMode`, or its value. By default a game that ends restarts in the same step, so a
+            mask is never empty, and `final_obs` and `final_info` tell of it. With "NextStep" the next step restarts
+            it and ignores its action. With "Disabled" it waits for `reset`.
+    """
 
-    def __init__(self, game: str, num_envs: int, **options: Any) -> None:
+    metadata = {
+        "render_modes": list(Solo.RENDER_MODES),
+        "render_fps": Env.RENDER_FPS,
+        "autoreset_mode": AutoresetMode.SAME_STEP,
+    }
+    autoreset_mode = AutoresetMode.SAME_STEP
+
+    def __init__(
+        self, game: str, num_envs: int, *, autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP, **options: Any
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            autoreset_mode = AutoresetMode(
+                choose("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+            )
+        self.autoreset_mode, self.metadata = autoreset_mode, self.metadata | {"autoreset_mode": autoreset_mode}
         self._solo = Solo(game, num_envs, **options)
+        self.render_mode = self._solo.render_mode
         self.num_envs = self._solo.num_envs
         self.single_observation_space = self._solo.view.space()
         self.single_action_space = spaces.Discrete(self._solo.game.num_actions)
@@ -89,33 +108,64 @@ class SingleVectorEnv(VectorEnv[Array, Array, Array]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        """`seed` is one number for all, or a list with each game's."""
-        if isinstance(seed, list | tuple):
-            if len(seed) != self.num_envs:
-                raise InvalidInputError(f"there are {self.num_envs} games, but {len(seed)} seeds")
-            seeds: Any = [check_seed(each) for each in seed]
-        else:
+        """`seed` is one number for all, or a list with each game's.
+
+        `options["reset_mask"]` has a bool for each game: whether to reset it. Those begin at `options["position"]`.
+        """
+        position, mask = position_in(options, "reset_mask"), (options or {}).get("reset_mask")
+        which = self._chosen(mask)
+        seeds = [None] * self.num_envs if seed is None and mask is not None else self._seeds(seed)
+        self._solo.reset(which, [seeds[index] for index in which], [position] * len(which))
+        return self._observe()
+
+    def _seeds(self, seed: Any) -> list[int]:
+        """Either form seeds the later resets too."""
+        if not isinstance(seed, list | tuple):
             super().reset(seed=None if seed is None else check_seed(seed))
-            seeds = spawn(int(self.np_random.integers(2**53)), self.num_envs)
-        self._solo.start(seeds, (options or {}).get("position"))
+            seeds: list[int] = spawn(int(self.np_random.integers(2**53)), self.num_envs).tolist()
+            return seeds
+        if len(seed) != self.num_envs:
+            raise InvalidInputError(f"there are {self.num_envs} games, but {len(seed)} seeds")
+        seeds = [check_seed(each) for each in seed]
+        self.np_random = np.random.default_rng(seeds)
+        return seeds
+
+    def _chosen(self, reset_mask: Any) -> Array:
+        if reset_mask is None:
+            return np.arange(self.num_envs)
+        mask = np.asarray(reset_mask)
+        if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
+            raise InvalidInputError(
+                f"reset_mask must be bools of shape {(self.num_envs,)}, not {mask.dtype} of shape {mask.shape}"
+            )
+        return np.flatnonzero(mask)
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        solo, mode, finals = self._solo, self.autoreset_mode, {}
+        outcome = solo.step_or_restart(actions) if mode == AutoresetMode.NEXT_STEP else solo.step(actions)
+        if mode == AutoresetMode.SAME_STEP and (ended := outcome.terminated | outcome.truncated).any():
+            finals = self._finals(ended)
+            solo.restart(np.flatnonzero(ended))
+        views, infos = self._observe()
+        return views, *outcome, infos | finals
+
+    def _observe(self) -> tuple[Array, dict[str, Any]]:
         views, infos = self._solo.observe()
         return views, _flagged(infos, np.ones(self.num_envs, np.bool_))
 
-    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        rewards, terminated, truncated = self._solo.step(actions)
-        ended, finals = terminated | truncated, {}
-        if len(which := np.flatnonzero(ended)):
-            views, infos = self._solo.observe(which)
-            final_obs = np.full(self.num_envs, None, object)
-            final_info = {key: np.zeros((self.num_envs, *part.shape[1:]), part.dtype) for key, part in infos.items()}
-            for row, index in enumerate(which):
-                final_obs[index] = views[row]
-            for key, part in infos.items():
-                final_info[key][which] = part
-            finals = _flagged({"final_obs": final_obs, "final_info": _flagged(final_info, ended)}, ended)
-            self._solo.restart(which)
-        views, infos = self._solo.observe()
-        return views, rewards, terminated, truncated, _flagged(infos, np.ones(self.num_envs, np.bool_)) | finals
+    def _finals(self, ended: Array) -> dict[str, Any]:
+        which = np.flatnonzero(ended)
+        views, infos = self._solo.observe(which)
+        final_obs = np.full(self.num_envs, None, object)
+        final_info = {key: np.zeros((self.num_envs, *part.shape[1:]), part.dtype) for key, part in infos.items()}
+        for row, index in enumerate(which):
+            final_obs[index] = views[row]
+        for key, part in infos.items():
+            final_info[key][which] = part
+        return _flagged({"final_obs": final_obs, "final_info": _flagged(final_info, ended)}, ended)
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(map(self._solo.render, range(self.num_envs)))
 
     def action_masks(self) -> Array:
         return self._solo.observe()[1]["action_mask"].view(np.bool_)

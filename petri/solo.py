@@ -1,21 +1,24 @@
 """Games in which a learner holds one seat and an agent holds the others: the core of the single-agent front ends."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import gymnasium
 import numpy as np
 
-from petri.aec import forfeits
+from petri.aec import Env, forfeits
 from petri.agents.loading import load_agent
 from petri.compiled.jit import bind
 from petri.compiled.record import Array
+from petri.compiled.rng import check_seed
 from petri.core import kernels
 from petri.core.checks import check_count, checked_actions, play_checked
 from petri.core.game import Game
 from petri.core.registry import make_game
 from petri.core.rewards import check_weight, margins
 from petri.core.rules import FORFEITED, RUNNING, TRUNCATED
-from petri.errors import InvalidInputError, OutOfOrderError, choose
+from petri.errors import InvalidInputError, OutOfOrderError, choose, unknown
 
 _DEALS = 100
 """How many games in a row may end before the learner's first move."""
@@ -40,8 +43,17 @@ class Solo:
         opponent: whatever `load_agent` takes.
         seat: the learner's, or "random" for a new one in each game.
         trust: for `load_agent`.
+        max_episode_steps: after this many of the learner's moves, a game is truncated.
+        render_mode: one of `RENDER_MODES`, for `render`.
         illegal_action, observation, dense_reward, **parameters: as for `Env`, but an illegal move loses by default.
     """
+
+    RENDER_MODES = ("ansi", "rgb_array", "svg")
+
+    render_mode: str | None = None
+    _limit: int | None = None
+    _moves: Array
+    """The learner's, in each game. They are counted only under a limit."""
 
     def __init__(
         self,
@@ -54,6 +66,8 @@ class Solo:
         illegal_action: str = "lose",
         observation: str | None = None,
         dense_reward: float = 0.0,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
         **parameters: Any,
     ) -> None:
         self.game = make_game(game, **parameters)
@@ -70,6 +84,12 @@ class Solo:
         self._states: Array | None = None
         self.seats = np.zeros(self.num_envs, np.int64)
         self.rngs = np.zeros((self.num_envs, 1), np.uint64)
+        if max_episode_steps is not None:
+            self._limit = check_count("max_episode_steps", max_episode_steps, 1, 2**63 - 1)
+            self._moves = np.zeros(self.num_envs, np.int64)
+        if render_mode is not None:
+            self.render_mode = choose("render_mode", render_mode, self.RENDER_MODES)
+            self._table = Env(self.game, render_mode=self.render_mode)
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
@@ -84,23 +104,50 @@ class Solo:
 
     def start(self, seeds: Any, position: Any = None) -> None:
         """Begin every game anew, from a position if there is one. Where that is refused, nothing changes."""
-        states, seats, rngs = np.zeros(self.num_envs, self.game.state_dtype), self.seats.copy(), self.rngs.copy()
-        self._deal(states, seats, rngs, self._all, np.asarray(seeds, np.int64), position)
+        self._begin(self._all, seeds, {} if position is None else dict.fromkeys(range(self.num_envs), position))
+
+    def reset(self, which: Array, seeds: Sequence[int | None], positions: Sequence[Any]) -> None:
+        """Begin the games `which` anew, each with its own seed and position. Where one is refused, nothing changes.
+
+        A game whose seed is None follows the last in its place, and one whose position is None begins at the start.
+        """
+        if self._states is None and len(which) < self.num_envs:
+            raise OutOfOrderError("reset every game once before resetting only some")
+        following = [None] * len(which) if self._states is None else _following(self._states["seed"][which])
+        chosen = [
+            check_seed(otherwise if seed is None else seed) for seed, otherwise in zip(seeds, following, strict=True)
+        ]
+        given = {index: position for index, position in zip(which, positions, strict=True) if position is not None}
+        self._begin(which, chosen, given)
+
+    def _begin(self, which: Array, seeds: Any, positions: Mapping[int, Any]) -> None:
+        states = np.zeros(self.num_envs, self.game.state_dtype) if len(which) == self.num_envs else self.states.copy()
+        seats, rngs = self.seats.copy(), self.rngs.copy()
+        self._deal(states, seats, rngs, which, np.asarray(seeds, np.int64), positions)
         self._states, self.seats, self.rngs = states, seats, rngs
+        self._count_anew(which)
 
     def adopt(self, states: Array, rngs: Array) -> None:
         """Go on from running games, with the learner in each mover's seat. `rngs` are the opponent's."""
         self._states, self.seats, self.rngs = states, states["player"].astype(np.int64), rngs
+        self._count_anew(self._all)
 
     def restart(self, which: Array) -> None:
         """Follow these games with new ones."""
-        self._deal(self.states, self.seats, self.rngs, which, _following(self.states["seed"][which]), None)
+        self._deal(self.states, self.seats, self.rngs, which, _following(self.states["seed"][which]), {})
+        self._count_anew(which)
 
-    def _deal(self, states: Array, seats: Array, rngs: Array, which: Array, seeds: Array, position: Any) -> None:
+    def _count_anew(self, which: Array) -> None:
+        if self._limit is not None:
+            self._moves[which] = 0
+
+    def _deal(
+        self, states: Array, seats: Array, rngs: Array, which: Array, seeds: Array, positions: Mapping[int, Any]
+    ) -> None:
         for _ in range(_DEALS):
             states[which] = self.game.start(seeds)
-            for index in which if position is not None else ():
-                self.game.restore(states[index : index + 1], position)
+            for index in sorted(positions.keys() & which.tolist()) if positions else ():
+                self.game.restore(states[index : index + 1], positions[index])
             seats[which] = _following(seeds) % self.game.players if self._seat is None else self._seat
             rngs[which, 0] = seeds.astype(np.uint64) ^ _STREAM
             self._reply(states, seats, rngs)
@@ -115,14 +162,39 @@ class Solo:
             moves = self._opponent.choose(self.game, states, which, rngs)
             play_checked(self.game, states, which, moves, self._opponent.name)
 
+    def ended(self) -> Array:
+        """For each game, whether it is over or has reached `max_episode_steps`."""
+        over: Array = self.states["status"] != RUNNING
+        return over if self._limit is None else over | (self._moves >= self._limit)
+
     def step(self, actions: Any) -> Outcome:
         """The learner is paid whoever ends the game. Games that end stay as they are until `restart`."""
+        if (ended := self.ended()).any():
+            subject = "the game" if self.num_envs == 1 else f"game {ended.argmax()}"
+            raise OutOfOrderError(f"{subject} is over; call reset()")
+        return self._play(self._all, checked_actions(self.game, self.states, actions, self._forfeit))
+
+    def step_or_restart(self, actions: Any) -> Outcome:
+        """Step the running games. Those that had ended restart instead: their actions need only be in range."""
+        game, states, ended = self.game, self.states, self.ended()
+        which = np.flatnonzero(~ended)
+        moves = checked_actions(game, states, actions, True)[which]
+        check = game.kernel(kernels.first_refused)
+        if (row := check(game.boards, states[which], moves, game.num_actions, self._forfeit, 0, len(which))) >= 0:
+            raise game.refusal(states[which[[row]]], int(moves[row]), f"game {which[row]}: ")
+        outcome = self._play(which, moves)
+        if ended.any():
+            for column in outcome:
+                column[ended] = 0
+            self.restart(np.flatnonzero(ended))
+        return outcome
+
+    def _play(self, which: Array, moves: Array) -> Outcome:
         game, states, own = self.game, self.states, (self._all, self.seats)
-        if states["status"].any():
-            raise OutOfOrderError("the game is over; call reset()")
-        moves = checked_actions(game, states, actions, self._forfeit)
         before = margins(game.results(states)[1])[own] if self._dense else 0.0
-        game.play(states, self._all, moves)
+        game.play(states, which, moves)
+        if self._limit is not None:
+            self._moves[which] += 1
         self._reply(states, self.seats, self.rngs)
         rewards, scores = game.results(states)
         status = states["status"]
@@ -131,10 +203,11 @@ class Solo:
             warnings.warn(
                 "an illegal action lost a game. Choose by info['action_mask'] or action_masks(), "
                 "or pass illegal_action='raise' to hear why",
-                stacklevel=3,
+                stacklevel=4,
             )
         paid = rewards[own] + (self._dense * (margins(scores)[own] - before) if self._dense else 0.0)
-        return Outcome(paid, (status != RUNNING) & (status != TRUNCATED), status == TRUNCATED)
+        terminated = (status != RUNNING) & (status != TRUNCATED)
+        return Outcome(paid, terminated, status == TRUNCATED if self._limit is None else self.ended() & ~terminated)
 
     def observe(self, which: Array | None = None) -> tuple[Array, dict[str, Array]]:
         """The learner's observations, and its `action_mask`, `score`, `seat` and `illegal`, all as new arrays."""
@@ -150,6 +223,23 @@ class Solo:
             "seat": self.seats[which],
             "illegal": (states["status"][which] == FORFEITED).astype(np.int64),
         }
+
+    def render(self, index: int) -> Any:
+        """One game, as `Env.render` gives it."""
+        if self.render_mode is None:
+            gymnasium.logger.warn("render() does nothing without a render_mode")
+            return None
+        self._table.adopt(self.states[[index]])
+        return self._table.render()
+
+
+def position_in(options: Mapping[str, Any] | None, *others: str) -> Any:
+    """The position among a reset's options, or None. It warns of any key but that and `others`."""
+    known = ["position", *others]
+    for key in options or ():
+        if key not in known:
+            warnings.warn(f"reset ignores an {unknown('option', key, known)}", stacklevel=3)
+    return (options or {}).get("position")
 
 
 def _following(seeds: Array) -> Array:

@@ -9,8 +9,10 @@ from gymnasium import spaces
 
 from petri.aec import Env
 from petri.compiled.record import Array
+from petri.compiled.rng import check_seed, spawn
 from petri.core.rules import FORFEITED, RUNNING, TRUNCATED
 from petri.errors import InvalidInputError, OutOfOrderError, require
+from petri.solo import position_in
 
 require("RLlib", "rllib", "ray", "tree")
 
@@ -28,6 +30,8 @@ class PetriEnv(MultiAgentEnv):
         config: `game`, and the options of `Env`. An illegal move loses by default, since RLlib's start-up check
             plays one. `flatten=False` keeps the planes' shape, for a model with `conv_filters`.
     """
+
+    _runner = 0
 
     def __init__(self, config: Mapping[str, Any] | None = None) -> None:
         super().__init__()
@@ -47,12 +51,15 @@ class PetriEnv(MultiAgentEnv):
         )
         self.observation_spaces = dict.fromkeys(self.possible_agents, space)
         self.action_spaces = dict(self.aec.action_spaces)
-        self._forfeits = 0
+        self._forfeits, self._runner = 0, getattr(config, "worker_index", 0) or 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], dict[str, Any]]:
-        self.aec.reset(seed, options)
+        if seed is not None and self._runner:
+            # RLlib gives a runner's game the seed `seed + runner + game`, so its runners would play the same games.
+            seed = int(spawn(check_seed(seed), 1, self._runner)[0])
+        self.aec.reset(seed, {"position": position_in(options)})
         self._owed = dict.fromkeys(self.possible_agents, 0.0)
         self._moved: set[str] = set()
         return self._observe([self.aec.agent_selection])

@@ -1,15 +1,18 @@
 """A native Stable-Baselines3 `VecEnv`, for `MaskablePPO`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
+from petri.aec import Env
 from petri.compiled.record import Array
-from petri.compiled.rng import check_seed
+from petri.compiled.rng import check_seed, spawn
 from petri.core.game import Game
-from petri.solo import Outcome, Solo, one_info
+from petri.errors import InvalidInputError
+from petri.solo import Outcome, Solo, one_info, position_in
 
 
 class PetriVecEnv(VecEnv):
@@ -22,16 +25,22 @@ class PetriVecEnv(VecEnv):
 
     def __init__(self, game: str | Game, num_envs: int, **options: Any) -> None:
         self._solo = Solo(game, num_envs, **options)
-        self.render_mode = None
-        self._started = False
+        self.render_mode = self._solo.render_mode
         super().__init__(self._solo.num_envs, self._solo.view.space(), spaces.Discrete(self._solo.game.num_actions))
+        self.metadata = dict[str, Any](self.metadata, render_fps=Env.RENDER_FPS)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Each game's seed for the next reset. SB3's own `seed + i` would give neighbouring seeds the same games."""
+        first = super().seed(None if seed is None else check_seed(seed))[0]
+        seeds: list[int | None] = spawn(first, self.num_envs).tolist()
+        self._seeds = seeds
+        return seeds
 
     def reset(self) -> Array:
-        if self._started and all(seed is None for seed in self._seeds):
-            self._solo.restart(np.arange(self.num_envs))
-        else:
-            self._solo.start([check_seed(seed) for seed in self._seeds])
-        self._started = True
+        """Each game begins at the `position` that `set_options` gave it, if any."""
+        if len(self._options) != self.num_envs:
+            raise InvalidInputError(f"there are {self.num_envs} games, but set_options had {len(self._options)} dicts")
+        self._solo.reset(np.arange(self.num_envs), self._seeds, [position_in(options) for options in self._options])
         self._reset_seeds()
         self._reset_options()
         return self._observe()
@@ -62,9 +71,17 @@ class PetriVecEnv(VecEnv):
         return self._masks
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any) -> list[Any]:
-        if method_name != "action_masks":
+        if method_name not in ("action_masks", "render"):
             raise AttributeError(f"the games of a PetriVecEnv have no method {method_name!r}")
-        return [self._masks[index] for index in self._get_indices(indices)]
+        if args or keywords:
+            raise TypeError(f"{method_name}() takes no arguments")
+        which = self._get_indices(indices)
+        return [self._solo.render(index) if method_name == "render" else self._masks[index] for index in which]
+
+    def get_images(self) -> Sequence[Array | None]:
+        if self.render_mode != "rgb_array":
+            raise InvalidInputError(f"images need render_mode='rgb_array', not {self.render_mode!r}")
+        return self.env_method("render")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         if attr_name not in ("render_mode", "action_masks"):

@@ -1,5 +1,6 @@
 """One seat against any agent, observed as Tianshou's policies expect, and networks that read that observation."""
 
+import functools
 from typing import Any
 
 import gymnasium
@@ -7,12 +8,15 @@ import numpy as np
 from gymnasium import spaces
 
 from petri.compiled.record import Array
+from petri.compiled.rng import check_seed, spawn
+from petri.core.checks import check_count
 from petri.errors import require
 from petri.single_agent import SingleEnv
 
 require("Tianshou", "tianshou", "tianshou")
 
 import torch  # noqa: E402
+from tianshou.env import DummyVectorEnv  # noqa: E402
 
 Observation = dict[str, Array]
 
@@ -33,6 +37,19 @@ class PetriEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> tuple[Observation, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         return _masked(observation, info), reward, terminated, truncated, info
+
+
+class PetriVectorEnv(DummyVectorEnv):
+    """Many of `PetriEnv`. Tianshou's own `seed + i` would give neighbouring seeds the same games."""
+
+    def __init__(self, game: str, num_envs: int, **options: Any) -> None:
+        super().__init__([functools.partial(PetriEnv, game, **options)] * check_count("num_envs", num_envs, 1, 2**31))
+
+    def seed(self, seed: int | list[int] | None = None) -> list[list[int] | None]:
+        """`seed` is one number for all, or a list with each game's."""
+        seeds = seed if isinstance(seed, list) else spawn(check_seed(seed), len(self)).tolist()
+        used: list[list[int] | None] = super().seed(seeds)
+        return used
 
 
 def _masked(observation: Array, info: dict[str, Any]) -> Observation:

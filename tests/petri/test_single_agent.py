@@ -5,7 +5,9 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium import wrappers
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3.common import env_checker
 from stable_baselines3.common.vec_env import SubprocVecEnv
@@ -84,6 +86,133 @@ def test_the_vector_environments_play_the_single_ones_games(game, options):
                 del running[index]
             else:
                 assert np.array_equal(observation, observations[index])
+
+
+def tiny(num_envs, **options):
+    return gymnasium.make_vec(IDS[1], num_envs, **{"variant": "tiny", "illegal_action": "raise"} | options)
+
+
+def seeds_of(envs):
+    return envs.unwrapped._solo.states["seed"].tolist()
+
+
+def test_neighbouring_seeds_share_no_game_and_a_list_of_seeds_decides_later_resets_too():
+    envs, seeds = tiny(16), set()
+    for seed in range(4):
+        envs.reset(seed=seed)
+        seeds.update(seeds_of(envs))
+    assert len(seeds) == 64
+    first, second = tiny(3), tiny(3)
+    for envs in (first, second):
+        envs.reset(seed=[4, 5, 6])
+        assert seeds_of(envs) == [4, 5, 6]
+        envs.reset()
+    assert seeds_of(first) == seeds_of(second) != [4, 5, 6]
+
+
+class Following(gymnasium.Wrapper):
+    """Without a seed, it plays the game that follows in a vector environment."""
+
+    def reset(self, *, seed=None, options=None):
+        if seed is None:
+            (table := self.unwrapped.aec).reset()
+            seed = int(table.states["seed"][0])
+        return super().reset(seed=seed, options=options)
+
+
+@pytest.mark.parametrize("limit", [None, 2])
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_each_autoreset_mode_and_the_step_limit_do_as_gymnasiums_own(mode, limit):
+    options, generator = (
+        {"opponent": "careful", "dense_reward": 0.1, "max_episode_steps": limit},
+        np.random.default_rng(0),
+    )
+    ours = tiny(4, autoreset_mode=mode.value, **options)
+    theirs = tiny(4, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, wrappers=[Following], **options)
+    assert ours.metadata["autoreset_mode"] == mode
+    infos, ends = ours.reset(seed=[0, 1, 2, 3])[1], np.zeros(2)
+    theirs.reset(seed=0)
+    for _ in range(40):
+        actions = pick(infos["action_mask"], generator)
+        seen, rewards, terminated, truncated, infos = ours.step(actions)
+        wanted, paid, over, cut, notes = theirs.step(actions)
+        np.testing.assert_equal([seen, rewards, terminated, truncated], [wanted, paid, over, cut & ~over])
+        np.testing.assert_equal(
+            *({key: each[key] for key in ("action_mask", "score", "seat")} for each in (infos, notes))
+        )
+        np.testing.assert_equal(*(list(each.get("final_obs", [])) for each in (infos, notes)))
+        ends += terminated.sum(), truncated.sum()
+        if mode == AutoresetMode.DISABLED and (ended := terminated | truncated).any():
+            with pytest.raises(petri.OutOfOrderError, match=f"game {ended.argmax()} is over"):
+                ours.step(actions)
+            seen, infos = ours.reset(options={"reset_mask": ended})
+            assert np.array_equal(seen, theirs.reset(options={"reset_mask": ended})[0])
+    assert ends.all()
+
+
+def test_a_refused_action_restarts_nothing_under_next_step():
+    envs = tiny(2, autoreset_mode=AutoresetMode.NEXT_STEP, max_episode_steps=1, opponent="careful")
+    envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(1))
+    masks, seeds = envs.reset(options={"reset_mask": np.array([False, True])})[1]["action_mask"], seeds_of(envs)
+    with pytest.raises(petri.IllegalActionError, match="game 1: "):
+        envs.step(masks.argmin(1))
+    assert seeds_of(envs) == seeds
+    envs.step([masks[0].argmin(), masks[1].argmax()])
+    assert np.equal(seeds_of(envs), seeds).tolist() == [False, True]
+
+
+def test_reset_mask_gives_the_seed_and_the_position_to_its_games_alone():
+    envs, single = tiny(3, seat=0), make("fungal", variant="tiny", seat=0)
+    with pytest.raises(petri.OutOfOrderError, match="reset every game once"):
+        envs.reset(options={"reset_mask": np.array([True, False, True])})
+    seen = single.step(single.reset(seed=0)[1]["action_mask"].argmax())[0]
+    before = envs.reset(seed=[1, 2, 3])[0]
+    after = envs.reset(seed=[7, 8, 9], options={"reset_mask": [False, True, False], "position": single.position()})[0]
+    assert np.array_equal(after, [before[0], seen, before[2]])
+    for mask in ([0, 1, 0], [True], True):
+        with pytest.raises(petri.InvalidInputError, match=r"reset_mask must be bools of shape \(3,\)"):
+            envs.reset(options={"reset_mask": mask})
+    assert seeds_of(envs) == [1, 8, 3]
+
+
+def test_a_reset_option_that_does_nothing_warns():
+    for env in (make("fungal", variant="tiny"), tiny(2)):
+        with pytest.warns(UserWarning, match="unknown option 'positon'; did you mean 'position'"):
+            env.reset(options={"positon": {}})
+
+
+@pytest.mark.parametrize("option", [{"autoreset_mode": "later"}, {"max_episode_steps": 0}, {"render_mode": "human"}])
+def test_a_senseless_vector_option_is_refused(option):
+    with pytest.raises(petri.InvalidInputError, match=next(iter(option))):
+        tiny(2, **option)
+
+
+def test_the_vector_observation_wrappers_work_under_next_step():
+    floats = wrappers.vector.DtypeObservation(tiny(4, autoreset_mode="NextStep"), np.float32)
+    envs = wrappers.vector.RecordEpisodeStatistics(wrappers.vector.NormalizeObservation(floats))
+    infos = envs.reset(seed=0)[1]
+    for _ in range(12):
+        seen, *_, infos = envs.step(infos["action_mask"].argmax(1))
+    assert 0 < seen.std() < 2
+    assert set(envs.length_queue) <= {1, 2, 3}
+    assert envs.episode_count >= 12
+
+
+@pytest.mark.parametrize("mode", ["ansi", "rgb_array", "svg"])
+def test_the_vector_environments_draw_each_game_as_the_single_one_does(mode):
+    options = {"variant": "tiny", "render_mode": mode}
+    vector, native, single = tiny(2, **options), PetriVecEnv("fungal", 2, **options), make("fungal", **options)
+    seeds, frames = native.seed(0), []
+    native.reset()
+    vector.reset(seed=seeds)
+    for seed in seeds:
+        single.reset(seed=seed)
+        frames.append(single.render())
+    assert not np.array_equal(*frames)
+    np.testing.assert_equal([vector.render(), native.env_method("render")], [frames, frames])
+    assert vector.render_mode == native.render_mode == mode
+    if mode == "rgb_array":
+        assert np.array_equal(native.render(), np.concatenate(frames))
 
 
 def test_a_random_seat_is_each_seat_in_turn():

@@ -131,3 +131,13 @@ def test_it_renders_and_refuses_bad_calls(make):
     with pytest.raises(petri.InvalidInputError, match="player_0 is to move"):
         env.step({"player_1": 0})
     assert "turn 0" in env.render()
+
+
+def test_runners_that_rllib_gives_the_same_seed_play_other_games(make):
+    from ray.rllib.env.env_context import EnvContext
+
+    envs = [make(EnvContext({"game": "fungal"}, worker_index=index)) for index in (0, 1, 2, 2)]
+    for env in envs:
+        env.reset(seed=5)
+    local, first, second, again = (env.aec.states["seed"][0] for env in envs)
+    assert 5 == local != first != second == again

@@ -7,7 +7,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import get_action_masks
-from stable_baselines3.common.vec_env import SubprocVecEnv
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
 import petri
 from penicillin_env.extractor import SpotsExtractor, extractor_for
@@ -17,6 +17,50 @@ from petri.adapters.sb3 import PetriVecEnv
 from petri.core.registry import make_game
 
 SHEET = {"paper_mm": [90, 80], "starting_spots": 3, "max_feelers": 3}
+
+
+# The environment
+
+
+def test_neighbouring_seeds_share_no_game_and_a_seed_repeats():
+    envs, games = PetriVecEnv("fungal", 16), []
+    for seed in (0, 1, 2, 0):
+        envs.seed(seed)
+        envs.reset()
+        games += envs._solo.states["seed"].tolist()
+    assert len(set(games)) == 48
+    assert games[:16] == games[48:]
+
+
+def test_set_options_gives_each_game_its_position_for_one_reset():
+    table, envs = petri.make("fungal", variant="small"), PetriVecEnv("fungal", 2, variant="small", seat=0)
+    table.reset(seed=0)
+    for _ in range(2):
+        table.step(petri.load_agent("careful", 0).act(table))
+    wanted, options = table.observe("player_0")["observation"], {"position": table.position()}
+
+    def there():
+        return [np.array_equal(seen, wanted) for seen in envs.reset()]
+
+    envs.set_options(options)
+    assert there() == [True, True]
+    envs.set_options([{}, options])
+    assert there() == [False, True]
+    assert there() == [False, False]
+    envs.set_options({"positon": 1})
+    with pytest.warns(UserWarning, match="unknown option 'positon'"):
+        envs.reset()
+    envs.set_options([options])
+    with pytest.raises(InvalidInputError, match="2 games, but set_options had 1"):
+        envs.reset()
+
+
+def test_the_step_limit_truncates_each_game():
+    envs = PetriVecEnv("fungal", 2, variant="small", opponent="careful", max_episode_steps=2)
+    envs.seed(0)
+    envs.reset()
+    cut = [[info["TimeLimit.truncated"] for info in envs.step(envs.action_masks().argmax(1))[3]] for _ in range(4)]
+    assert cut == [[False, False], [True, True]] * 2
 
 
 # The extractors
@@ -76,6 +120,25 @@ def test_an_extractor_refuses_what_it_cannot_read():
         PlanesExtractor(gymnasium.spaces.Dict(observation=planes))
     with pytest.raises(InvalidInputError, match="depth"):
         PlanesExtractor(planes, depth=0)
+
+
+def learn(envs, extractor):
+    network = {"features_extractor_class": extractor, "features_extractor_kwargs": {"width": 8}}
+    return MaskablePPO("MlpPolicy", envs, n_steps=16, n_epochs=1, seed=0, policy_kwargs=network, device="cpu").learn(64)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_extractor_names_the_wrapper_that_spoils_its_input():
+    spots, planes = PetriVecEnv("penicillin", 4, observation="spots", **SHEET), PetriVecEnv("fungal", 4, variant="tiny")
+    with pytest.raises(InvalidInputError, match="norm_obs=False"):
+        learn(VecNormalize(spots), SpotsExtractor)
+    with pytest.warns(UserWarning, match="norm_obs=False"):
+        learn(VecNormalize(planes), PlanesExtractor)
+    for order in ("first", "last"):
+        with pytest.raises(InvalidInputError, match="Remove VecFrameStack"):
+            learn(VecFrameStack(spots, 2, order), SpotsExtractor)
+    assert learn(VecNormalize(spots, norm_obs=False), SpotsExtractor).num_timesteps == 64
+    assert learn(VecNormalize(planes, norm_obs=False), PlanesExtractor).num_timesteps == 64
 
 
 @pytest.mark.heavy

@@ -78,6 +78,23 @@ def test_the_actor_never_draws_an_illegal_action_however_much_it_prefers_one(ada
     assert policy.entropy().isfinite().all()
 
 
+def test_neighbouring_seeds_share_no_game_and_a_seed_repeats(adapter):
+    envs, games = adapter.PetriVectorEnv("fungal", 8, variant="tiny"), []
+    for seed in (0, 1, 0):
+        envs.seed(seed)
+        envs.reset()
+        games += [int(table.states["seed"][0]) for table in envs.get_env_attr("aec")]
+    assert len(set(games)) == 16
+    assert games[:8] == games[16:]
+
+
+def test_the_networks_take_observations_to_their_own_device(adapter):
+    env = adapter.PetriEnv("fungal", variant="tiny")
+    seen = {key: array[None] for key, array in env.reset(seed=0)[0].items()}
+    assert adapter.Actor(linear(env, env.action_space.n)).to("meta")(seen)[0].is_meta
+    assert adapter.Critic(linear(env, 1)).to("meta")(seen).is_meta
+
+
 def test_masks_survive_a_spawned_process(adapter):
     from tianshou.env import SubprocVectorEnv
 

@@ -65,6 +65,84 @@ def test_the_seed_decides_the_games(make):
     assert not torch.equal(second, first)
 
 
+def test_neighbouring_seeds_share_no_game_and_a_seed_reaches_games_that_are_reset_alone(make):
+    env, games = make("fungal", 8), []
+    for seed in (1, 2):
+        env.set_seed(seed)
+        seen = env.reset()
+        games += env._solo.states["seed"].tolist()
+    assert len(set(games)) == 16
+    env.set_seed(1)
+    env.reset(seen.set("_reset", torch.arange(8)[:, None] < 3))
+    assert env._solo.states["seed"].tolist() == games[:3] + games[11:]
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_random_actions_are_legal_under_transforms(make, masked):
+    from torchrl.envs import ActionMask, Compose, RewardSum, TransformedEnv
+
+    env = TransformedEnv(make("fungal", 8, variant="small"), Compose(RewardSum(), *[ActionMask()] * masked))
+    rows = env.rollout(8, break_when_any_done=False)
+    assert rows["action_mask"].gather(2, rows["action"][..., None]).all()
+    assert (rows["action_mask"][:, 1:] != rows["action_mask"][:, :1]).any()
+
+
+def test_a_collector_with_no_policy_plays_legally(make):
+    from torchrl.collectors import Collector
+
+    (rows,) = Collector(make("fungal", 8, variant="tiny"), None, frames_per_batch=80, total_frames=80)
+    assert rows["action_mask"].gather(2, rows["action"][..., None]).all()
+
+
+class Elsewhere(torch.Tensor):
+    """Like a GPU's, it reaches NumPy only through `cpu`."""
+
+    def numpy(self):
+        raise TypeError("can't convert to numpy")
+
+    __array__ = numpy
+
+    def cpu(self):
+        return self.as_subclass(torch.Tensor)
+
+
+def test_actions_and_reset_flags_may_be_on_another_device(make):
+    def played(kind):
+        env = make("fungal", 4, variant="tiny")
+        row = env.rand_action(env.reset())
+        after = env.step(row.set("action", row["action"].as_subclass(kind)))["next"]
+        flags = after.select().set("_reset", (torch.arange(4)[:, None] < 2).as_subclass(kind))
+        assert type(row["action"]) is type(flags["_reset"]) is kind
+        return torch.cat([after["observation"], env._reset(flags)["observation"]])
+
+    assert torch.equal(played(Elsewhere), played(torch.Tensor))
+
+
+def test_every_tensor_goes_to_the_environments_device(make, monkeypatch):
+    from tensordict import TensorDict
+    from torchrl.data import Unbounded
+    from torchrl.envs import TransformedEnv
+
+    # TorchRL reads a spec's bounds as it moves them, which the meta device does not allow.
+    monkeypatch.setattr("petri.adapters.torchrl.Bounded", lambda low, high, shape, dtype: Unbounded(shape, dtype=dtype))
+    for env in (make("fungal", 2, variant="tiny", device="meta"), make("fungal", 2, variant="tiny").to("meta")):
+        cloned, first = TransformedEnv(env).action_spec, env._reset()
+        actions = torch.from_numpy(env._solo.observe()[1]["action_mask"].argmax(1))
+        after = env._step(TensorDict(action=actions, batch_size=[2]))
+        assert all(tensor.is_meta for tensor in (*first.values(), *after.values(), cloned.mask))
+        assert cloned.mask.untyped_storage() is env.action_spec.mask.untyped_storage()
+
+
+def test_reset_takes_a_position_and_warns_of_other_keywords(make):
+    table, env = petri.make("fungal", variant="tiny"), make("fungal", 2, variant="tiny", seat=0, render_mode="ansi")
+    table.reset(seed=5)
+    seen = env.reset(position=table.position())["observation"]
+    assert np.array_equal(seen, [table.observe("player_0")["observation"]] * 2)
+    assert env.render() == [table.game.text(table.states)] * 2
+    with pytest.warns(UserWarning, match="unknown option 'seed'"):
+        env.reset(seed=3)
+
+
 def test_stepping_only_some_games_is_refused(make):
     with pytest.raises(petri.InvalidInputError, match="break_when_any_done=False"):
         make("fungal", 8, variant="tiny").rollout(9, break_when_any_done=False, break_when_all_done=True)
