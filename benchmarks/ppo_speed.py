@@ -19,9 +19,9 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from petri.adapters.sb3 import PetriVecEnv
-from petri_training.algorithms.trainer import Trainer
-from petri_training.config import load_config
-from petri_training.networks.pointer import Mlp
+from petri_training import load_config
+from petri_training.networks.mlp import Mlp
+from petri_training.run.trainer import Trainer
 
 GAMES, MOVES, MINIBATCH, WIDTH = 256, 32, 512, 64
 

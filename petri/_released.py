@@ -37,6 +37,7 @@ MOVED = {
     "petri.soak": "petri.testing.soak",
     "petri.view": "petri.core.view",
     "petri_training.agent": "petri_training.agents.network",
+    "petri_training.config:load_config": "petri_training.run.loading:load_config",
     "petri_training.encoding": "petri_training.networks.encoder",
     "petri_training.policy": "petri_training.networks.policy",
     "petri_training.report_cli": "petri_training.report.cli",

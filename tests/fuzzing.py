@@ -20,7 +20,7 @@ from petri.files.yaml import read_yaml
 from petri.testing.invariants import Inspector
 from petri.testing.playing import MOSTLY_CAREFUL, assert_the_mask_is_the_law, moves, snapshot, started, through_json
 from petri.tournament.config import load_tournament
-from petri_training.config import load_config
+from petri_training import load_config
 
 SAMPLES = Path(__file__).with_name("formats") / "v1"
 MEMORY_BYTES, SECONDS_EACH = 2**30, 2

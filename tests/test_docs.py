@@ -1,5 +1,6 @@
 """Every example in the README and the docs runs: Python as it stands, YAML by loading, commands at a small size."""
 
+import os
 import re
 import runpy
 import shlex
@@ -9,7 +10,7 @@ import pytest
 
 from petri.evaluation import benchmark
 from petri.tournament.config import load_tournament
-from petri_training.config import load_config
+from petri_training import load_config
 from petri_training.sweep.config import load_sweep
 from tests.commands import command
 
@@ -45,6 +46,9 @@ def shrunk(line):
 @pytest.fixture(autouse=True)
 def _elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
 
 
 @pytest.mark.parametrize("page", pages_with("python"))

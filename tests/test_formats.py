@@ -4,6 +4,7 @@ Never edit a released sample. A new version of a format gets a new folder beside
 """
 
 import json
+import warnings
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from petri.core.registry import make_game
 from petri.evaluation.replay import Replay
 from petri.testing.playing import legal, started
 from petri.tournament.config import load_tournament
-from petri_training.config import load_config
+from petri_training import load_config
 
 V1 = Path(__file__).with_name("formats") / "v1"
 
@@ -39,7 +40,9 @@ def test_a_layout():
 
 @pytest.mark.parametrize(("name", "load"), [("train.yaml", load_config), ("tournament.yaml", load_tournament)])
 def test_a_config(name, load):
-    assert_kept(written(name), load(V1 / name).model_dump(mode="json"))
+    with warnings.catch_warnings(action="ignore"):  # The sample gives every key, also those that alphazero ignores.
+        loaded = load(V1 / name).model_dump(mode="json")
+    assert_kept(written(name), loaded | loaded.get("settings", {}))
 
 
 def test_a_position_of_fungal_feud():

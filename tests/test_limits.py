@@ -11,7 +11,7 @@ from petri.evaluation.match import play_match
 from petri.files.yaml import parse_yaml, read_yaml
 from petri.testing.playing import started
 from petri.tournament.config import load_tournament
-from petri_training.config import load_config
+from petri_training import load_config
 from tests.fungal_env.tables import deck
 
 

@@ -4,25 +4,80 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from petri._released import moved_from
+from petri.files.schema import Model as Settings
 
 if TYPE_CHECKING:
-    from .config import load_config
-    from .run.loop import resume, train
+    from .agents.network import NetworkAgent
+    from .algorithms.base import Algorithm, Context
+    from .algorithms.descent import annealed, descend, minibatches
+    from .algorithms.state import Resumable
+    from .networks.dense import by_action
+    from .networks.policy import Policy
+    from .report.curves import summarise
+    from .rollout.buffers import ReplayBuffer, Reservoir, Sample
+    from .rollout.collector import Collector
+    from .rollout.gae import gae
+    from .rollout.transitions import Transitions
+    from .run.loading import load_config
+    from .run.logger import Logger
+    from .run.loop import Result, resume, train
     from .sweep.config import load_sweep
     from .sweep.run import resume_sweep, run_sweep
 
-__all__ = ["load_config", "load_sweep", "resume", "resume_sweep", "run_sweep", "train"]
+__all__ = [
+    "Algorithm",
+    "Collector",
+    "Context",
+    "Logger",
+    "NetworkAgent",
+    "Policy",
+    "ReplayBuffer",
+    "Reservoir",
+    "Result",
+    "Resumable",
+    "Sample",
+    "Settings",
+    "Transitions",
+    "annealed",
+    "by_action",
+    "descend",
+    "gae",
+    "load_config",
+    "load_sweep",
+    "minibatches",
+    "resume",
+    "resume_sweep",
+    "run_sweep",
+    "summarise",
+    "train",
+]
 _HOMES = {
-    ".config": ("load_config",),
-    ".run.loop": ("resume", "train"),
-    ".sweep.config": ("load_sweep",),
-    ".sweep.run": ("resume_sweep", "run_sweep"),
+    ".agents.network": "NetworkAgent",
+    ".algorithms.base": "Algorithm Context",
+    ".algorithms.descent": "annealed descend minibatches",
+    ".algorithms.state": "Resumable",
+    ".networks.dense": "by_action",
+    ".networks.policy": "Policy",
+    ".report.curves": "summarise",
+    ".rollout.buffers": "ReplayBuffer Reservoir Sample",
+    ".rollout.collector": "Collector",
+    ".rollout.gae": "gae",
+    ".rollout.transitions": "Transitions",
+    ".run.loading": "load_config",
+    ".run.logger": "Logger",
+    ".run.loop": "Result resume train",
+    ".sweep.config": "load_sweep",
+    ".sweep.run": "resume_sweep run_sweep",
 }
 
 
 def __getattr__(name: str) -> Any:
     """Every `petri` command imports this package, so it imports torch only for a name that needs it."""
     for home, names in _HOMES.items():
-        if name in names:
+        if name in names.split():
             return getattr(importlib.import_module(home, __name__), name)
     return moved_from(__name__)(name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

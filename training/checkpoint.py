@@ -18,13 +18,13 @@ from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.core.spec import GameSpec, same_game
 from petri.errors import InvalidInputError, PetriError
-from petri.files.schema import Model, Natural, Real, fold_keys, validate
+from petri.files.schema import Model, Natural, fold_keys, validate
 from petri.files.storage import write_atomically
 
-from .config import MAX_STEPS, Network, Search, Share, Value
+from .config import MAX_STEPS, Network, Search, Value
 from .networks.policy import Policy, count_weights, layout
 
-VERSION = 1
+VERSION = 2
 T = TypeVar("T")
 _DAMAGE = (SafetensorError, OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RuntimeError)
 
@@ -32,7 +32,7 @@ _DAMAGE = (SafetensorError, OSError, ValueError, LookupError, TypeError, Attribu
 class Metadata(Model):
     """What a checkpoint says of itself: enough to play with it."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     game: str
     game_version: Natural = 0
     setups: Annotated[list[dict[str, Any]], Field(min_length=1, max_length=8)]
@@ -41,8 +41,15 @@ class Metadata(Model):
     value: Value
     search: Search = Field(default_factory=Search)
     steps: Annotated[Natural, Field(le=2 * MAX_STEPS)]
+    algorithm: str | None = None
+    """What trained it. Version 1 does not say."""
+    play: Literal["softmax", "greedy", "algorithm"] = "softmax"
+    """Sample from the policy, take its likeliest move, or rebuild the algorithm from `config` and ask for its agent."""
+    config: dict[str, Any] | None = None
+    state: Any = None
+    """The algorithm's, as `flatten` gives it. A checkpoint has it in order to resume, or if it plays by `algorithm`."""
     training: dict[str, Any] = {}
-    """`TrainerState`. Only a run's last checkpoint has it."""
+    """What the run loop needs in order to resume. Only a run's last checkpoint has it."""
 
     def games(self) -> list[Game]:
         """One for each setup."""
@@ -51,16 +58,6 @@ class Metadata(Model):
 
     def knows(self, game: Game) -> bool:
         return self.game == game.name and any(same_game(game, known) for known in self.games())
-
-
-class TrainerState(Model):
-    """What resuming needs beside arrays."""
-
-    snapshots: Natural
-    generators: list[dict[str, Any]]
-    seconds: Annotated[Real, Field(ge=0, le=1e12)]
-    top_score: Share
-    scores: dict[str, Share]
 
 
 def section(arrays: Mapping[str, T], name: str) -> dict[str, T]:
@@ -75,14 +72,26 @@ def checked(
     shape: tuple[int, ...],
     low: float | None = None,
     high: Array | float | None = None,
+    *,
+    finite: bool = True,
 ) -> Array:
     """An array from a file, if it has this type and shape and is finite and within these bounds. Else ValueError."""
     array = arrays[name]
     if array.dtype != dtype or array.shape != shape:
         raise ValueError(f"{name} is {array.dtype} of shape {array.shape}, not {np.dtype(dtype)} of shape {shape}")
-    if not np.all(np.isfinite(array) & (low is None or array >= low) & (high is None or array <= high)):
+    if not np.all(
+        (np.isfinite(array) if finite else ~np.isnan(array))
+        & (low is None or array >= low)
+        & (high is None or array <= high)
+    ):
         raise ValueError(f"{name} holds an impossible number")
     return array
+
+
+def load_generator(generator: np.random.Generator, state: Mapping[str, Any]) -> None:
+    if not state["state"].get("inc", 1) % 2:  # Such a generator may give zeros, and drawing would never end.
+        raise ValueError("a random generator's state is impossible")
+    generator.bit_generator.state = state
 
 
 def dtype_of(tensor: torch.Tensor) -> np.dtype[Any]:
@@ -149,6 +158,8 @@ def read_policy(path: Path, *, trust: bool) -> tuple[Metadata, Policy]:
 
 def policy_of(metadata: Metadata, arrays: Mapping[str, Array], path: Path, *, trust: bool) -> Policy:
     """The policy of a checkpoint that was read from `path`."""
+    if metadata.play == "algorithm":
+        raise InvalidInputError(f"{path} holds no network of Petri's: it plays by the agent of {metadata.algorithm}")
     if metadata.network.is_imported and not trust:
         raise InvalidInputError(
             f"{path} needs the class {metadata.network.name}, and importing it runs code. "

@@ -1,11 +1,18 @@
 """`petri train`."""
 
+import json
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from petri.core.registry import full_name, make_game
+
 from .plugin import require_training
+
+if TYPE_CHECKING:
+    from .config import Config
 
 
 def train(
@@ -19,19 +26,53 @@ def train(
     require_training("Training")
     from petri.cli.resuming import work_to_do
 
-    from .config import load_config
+    from .algorithms.registry import spelt_out
     from .run.folder import RunFolder
+    from .run.loading import load_config
 
-    loaded, folder = work_to_do(
-        "run", config, settings, out, resume, load_config, lambda at: RunFolder(at).read_config()
-    )
+    def load(name: str, overrides: dict[str, Any]) -> "Config":
+        return spelt_out(load_config(name, overrides, trust=True))
+
+    def read(folder: Path) -> "Config":
+        stored = RunFolder(folder).read_config()
+        stored.check_trust(folder, trust)
+        return spelt_out(stored)
+
+    loaded, folder = work_to_do("run", config, settings, out, resume, load, read)
     from .run import loop
 
     result = loop.resume(folder, trust=trust) if loaded is None else loop.train(loaded, folder, trust=trust)
+    stored, path = RunFolder(folder).read_config(), shlex.quote(str(folder))
     if not result.finished:
-        typer.echo(f"Stopped and saved at step {result.steps:,}. To go on: petri train --resume {result.folder}")
+        again = f"petri train --resume {path}" + " --trust" * (trust or stored.code is not None)
+        typer.echo(f"Stopped and saved at step {result.steps:,}. To go on: {again}")
         raise typer.Exit(130)
-    scores = ", ".join(f"{score:.3f} against {name.removeprefix('score/')}" for name, score in result.scores.items())
-    typer.echo(
-        f"Trained for {result.steps:,} steps in {result.seconds:.0f} s. The agent {result.folder} scored {scores}."
-    )
+    typer.echo(f"Trained for {result.steps:,} steps in {result.seconds:.0f} s. The agent {folder} scored:")
+    for name, score in result.scores.items():
+        low, high = result.intervals[name]
+        games = f"{stored.evaluation.games:,} games; 95% interval {low:.3f} to {high:.3f}"
+        typer.echo(f"  {score:.3f} against {name.removeprefix('score/')} ({games})")
+    typer.echo("These games also picked the checkpoint, which flatters it a little. Try next:")
+    typer.echo("\n".join(f"  {shlex.join(['petri', *words])}" for words in _next_commands(stored, folder)))
+
+
+def _next_commands(config: "Config", folder: Path) -> list[list[str]]:
+    from .checkpoint import read
+
+    game, name, metadata = config.games()[0], full_name(config.game, config.game_version), read(folder)[0]
+    preset = make_game(name, variant=config.variant).parameters()
+    options = ["--variant", config.variant] if config.variant else []
+    for key, value in game.parameters().items():
+        options += ["--set", f"{key}={json.dumps(value)}"] * (value != preset[key])
+    options += ["--trust"] * (metadata.network.is_imported or metadata.play == "algorithm")
+    agent = str(folder) if len(folder.parts) > 1 else f"./{folder}"  # It might be named like a built-in agent.
+    return [
+        ["match", name, agent, *["heuristic"] * (game.players - 1), "--games", str(_games(game.players)), *options],
+        ["play", name, *[agent] * (game.players - 1), *options],
+        ["report", agent, "--out", str(folder / "curves.png")],
+    ]
+
+
+def _games(seats: int) -> int:
+    """About a thousand, which every seat gets an equal share of."""
+    return 1000 if seats == 2 else 1680

@@ -1,17 +1,18 @@
-"""A training run's config: what the YAML may say, and where it comes from."""
+"""A training run's config: the keys that every algorithm shares. An algorithm's own are in `settings`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from petri.agents.names import FIRST_BEST, IMPORT_PATH, pinned, runs_code
+from petri._released import moved_from
+from petri.agents.names import IMPORT_PATH, pinned, runs_code
 from petri.compiled.threads import MAX_THREADS
 from petri.core.game import Game
+from petri.core.registry import plugins
 from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError, choose
-from petri.files.configs import read_config
 from petri.files.schema import (
     AnyCase,
     Count,
@@ -22,18 +23,32 @@ from petri.files.schema import (
     Versioned,
     fault,
     fold_keys,
-    validate,
 )
 from petri.search.gumbel_tree import MAX_EDGES
+
+from . import given
 
 MAX_STEPS = 10**15
 
 Share = Annotated[Real, Field(ge=0, le=1)]
 Positive = Annotated[Real, Field(gt=0)]
 Weight = Annotated[Real, Field(ge=0)]
-Agents = Annotated[
-    tuple[str, ...], Field(max_length=32), BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
-]
+Agents = Annotated[tuple[str, ...], Field(max_length=32), BeforeValidator(given.agent_names)]
+BUILT_IN = ("ppo", "alphazero", "sb3")
+
+
+def algorithm_names() -> list[str]:
+    """A package adds one by an entry point in the group `petri.algorithms`."""
+    return [*BUILT_IN, *sorted(plugins("petri.algorithms").keys() - BUILT_IN)]
+
+
+def method_name(algorithm: str) -> str:
+    """What a report calls an algorithm: `examples.dqn:DQN` is `DQN`."""
+    return algorithm.rpartition(":")[2].rpartition(".")[2]
+
+
+def _algorithm_name(name: str) -> str:
+    return name if IMPORT_PATH.fullmatch(name) else choose("algorithm", name, algorithm_names())
 
 
 def _network_name(name: str) -> str:
@@ -45,7 +60,7 @@ def _network_name(name: str) -> str:
 
 
 class Network(Model):
-    name: Annotated[str, AfterValidator(_network_name)] = "auto"
+    name: Annotated[str, AfterValidator(_network_name), BeforeValidator(given.name_of)] = "auto"
     width: Annotated[Count, Field(le=4096)] = 64
     depth: Annotated[Count, Field(le=16)] = 2
     observation: str | None = None
@@ -111,61 +126,58 @@ class Evaluation(Model):
 class Config(GameSpec, Versioned):
     """`docs/training.md` says what each key means."""
 
-    algorithm: Annotated[Literal["ppo", "alphazero", "sb3"], AnyCase] = "ppo"
+    algorithm: Annotated[str, AfterValidator(_algorithm_name), BeforeValidator(given.name_of)] = "ppo"
     steps: Annotated[Count, Field(le=MAX_STEPS)] = 1_000_000
     seed: Seed = 0
     device: Annotated[Literal["cpu", "cuda", "auto"], AnyCase] = "auto"
     threads: Annotated[Count, Field(le=MAX_THREADS)] = 1
-    start_from: str | None = None
+    start_from: Annotated[str | None, BeforeValidator(given.path_as_text)] = None
 
-    num_envs: Annotated[Count, Field(le=65_536)] = 256
-    rollout_steps: Annotated[Count, Field(le=4096)] = 32
-    gamma: Share = 0.997
-    gae_lambda: Share = 0.9
-    epochs: Annotated[Count, Field(le=100)] = 1
-    minibatch: Count = 512
-    lr: Positive = 2e-3
-    final_lr_share: Share = 0.05
-    max_grad_norm: Positive = 1.0
-    clip: Positive = 0.2
-    entropy: Weight = 0.02
-    final_entropy_share: Share = 0.1
-    value_weight: Weight = 1.0
-
+    settings: dict[str, Any] = {}
+    """The algorithm's own. `petri_training.algorithms.registry` checks them, since that imports the algorithm."""
     network: Annotated[Network, AfterValidator(_for_algorithm)] = Field(default_factory=Network, validate_default=True)
     value: Value = Field(default_factory=Value)
     search: Search = Field(default_factory=Search)
     league: League = Field(default_factory=League)
     evaluation: Evaluation = Field(default_factory=Evaluation)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        """A key that is not shared is one of the algorithm's settings, written outside their section."""
+        if not isinstance(data, Mapping) or not isinstance(section := fold_keys(data).get("settings") or {}, Mapping):
+            return data
+        own = {key: value for key, value in fold_keys(data).items() if key not in cls.model_fields}
+        for key in own.keys() & fold_keys(section).keys():
+            raise fault(key, f"{key} is also given under settings")
+        shared = {key: value for key, value in fold_keys(data).items() if key not in own}
+        return super()._known_keys(shared | {"settings": fold_keys(section) | own})  # type: ignore[operator]
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        if self.num_envs * self.rollout_steps > 2**20:
-            raise fault("rollout_steps", "num_envs times rollout_steps is past the limit of 1,048,576 steps a rollout")
         if self.algorithm == "alphazero" and not self.search.simulations:
             raise fault("search", "alphazero needs search.simulations of at least 1")
         if self.algorithm == "sb3" and len(self.league.setups) > 1:
             raise fault("league", "sb3 trains in one setup, so league.setups cannot list more; use ppo for several")
-        if self.algorithm == "sb3" and 1 in (self.minibatch, self.num_envs * self.rollout_steps % self.minibatch):
-            raise fault("minibatch", "minibatch leaves an update with one move, which sb3 cannot normalise; change it")
-        if self.num_envs < len(self.league.setups):
-            raise fault("num_envs", "num_envs must be at least the number of the league's setups")
-        games = [self.checked_game(**fold_keys(setup)) for setup in self.league.setups]
-        if len({game.players for game in games}) > 1:
+        if len({self.checked_game(**fold_keys(setup)).players for setup in self.league.setups}) > 1:
             raise fault("league", "the league's setups must have one number of players")
         return self
 
-    def lr_at(self, progress: float) -> float:
-        """`progress` runs from 0 to 1 over the run."""
-        return self.lr * (1 - progress * (1 - self.final_lr_share))
+    if not TYPE_CHECKING:
 
-    def entropy_at(self, progress: float) -> float:
-        return self.entropy * (1 - progress * (1 - self.final_entropy_share))
+        def __getattr__(self, name):
+            """`config.lr` is `config.settings["lr"]`."""
+            return self.settings[name] if name in vars(self).get("settings", ()) else super().__getattr__(name)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the algorithm, the network and the opponents."""
+        return self.algorithm, self.network.name, *self.league.opponents, *self.evaluation.opponents
 
     @property
     def code(self) -> str | None:
         """The first name in it that is imported, and so runs code."""
-        return next(filter(runs_code, (self.network.name, *self.league.opponents, *self.evaluation.opponents)), None)
+        return next(filter(runs_code, self.names), None)
 
     def check_trust(self, source: str | Path, trust: bool) -> None:
         """Refuse a config that somebody else may have written, if it would run code without `trust`."""
@@ -198,11 +210,4 @@ class Config(GameSpec, Versioned):
         return self.model_copy(update=update)
 
 
-def load_config(config: str | Path, overrides: dict[str, Any] | None = None) -> Config:
-    """Read a YAML file or a ready config. An override's key may be dotted: `league.past`."""
-    overrides = overrides or {}
-    loaded = validate(Config, *read_config(config, overrides, "train"))
-    if Path(config).name != "config.yaml" or not (Path(config).parent / "run.json").is_file():
-        return loaded
-    stored = [key for key in ("league", "evaluation") if not {key, f"{key}.opponents"} & overrides.keys()]
-    return loaded.with_best(FIRST_BEST, stored)
+__getattr__ = moved_from(__name__)

@@ -34,10 +34,22 @@ def load_trained(path: Path | None, *, name: str, options: list[str], seed: int 
 
 def _load(name: str, simulations: int | None, temperature: float, seed: int | None, trust: bool, path: Path) -> Agent:
     """With `simulations` None, the checkpoint's own number is used."""
+    from . import checkpoint
     from .agents.network import NetworkAgent
-    from .checkpoint import read_policy
 
-    metadata, policy = read_policy(path, trust=trust)
+    metadata, arrays = checkpoint.read(path)
+    if metadata.play == "algorithm":
+        from .run.trainer import algorithms_agent
+
+        if simulations or not temperature:
+            raise InvalidInputError(f"{path} plays by its algorithm's own agent, which takes no +search or +greedy")
+        agent = algorithms_agent((metadata, arrays), path, trust=trust)
+        agent.name = name
+        return agent
+    policy, temperature = (
+        checkpoint.policy_of(metadata, arrays, path, trust=trust),
+        temperature * (metadata.play != "greedy"),
+    )
     count, settings = metadata.search.simulations if simulations is None else simulations, metadata.search
     search = Gumbel(count, settings.considered, settings.scale, temperature, metadata.value.margin) if count else None
     return NetworkAgent(name, policy, metadata.games(), search=search, temperature=temperature, seed=seed)

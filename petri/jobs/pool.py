@@ -46,7 +46,8 @@ class Failure:
 
 class Workers(Protocol):
     cores: float
-    """The most that the running jobs may use together. One job runs even if it needs more."""
+    gpus: float
+    """The most of each that the running jobs may use together. One job runs even if it needs more."""
 
     def start(self, job: Job) -> Future[Any]: ...
 
@@ -63,16 +64,21 @@ def run_jobs(
     """Yield each job's index with its result or a Failure, as they come. Closing the iterator ends the workers."""
     waiting, losses = deque(range(len(jobs))), Counter[int]()
     running: dict[Future[Any], int] = {}
-    busy = 0
+
+    def fits(job: Job) -> bool:
+        together = [job, *(jobs[index] for index in running.values())]
+        return (
+            sum(each.cores for each in together) <= workers.cores
+            and sum(each.gpus for each in together) <= workers.gpus
+        )
+
     try:
         while waiting or running:
-            while waiting and (not running or busy + jobs[waiting[0]].cores <= workers.cores):
+            while waiting and (not running or fits(jobs[waiting[0]])):
                 index = waiting.popleft()
                 running[workers.start(jobs[index])] = index
-                busy += jobs[index].cores
             for ended in wait(running, return_when=FIRST_COMPLETED).done:
                 index = running.pop(ended)
-                busy -= jobs[index].cores
                 outcome = workers.finish(jobs[index], ended)
                 if isinstance(outcome, Failure) and outcome.lost:
                     losses[index] += 1
@@ -99,41 +105,53 @@ def attempt(work: Callable[..., Any], folder: Path | None) -> Any:
 
 
 class Processes:
-    """Workers on this machine. Each is a pool of one process, because a death fails every job of its pool."""
+    """Workers on this machine. Each is a pool of one process, because a death fails every job of its pool.
 
-    def __init__(self, cores: float) -> None:
-        self.cores = cores
+    `gpus` are the names that `CUDA_VISIBLE_DEVICES` knows the cards by. A job that needs some gets a new process, which
+    sees only those and ends with the job: CUDA reads that variable once, and never gives all its memory back.
+    """
+
+    def __init__(self, cores: float, gpus: Sequence[str] = ()) -> None:
+        self.cores, self.gpus, self._free_gpus = cores, float(len(gpus)), list(gpus)
         self._context = multiprocessing.get_context("spawn")
         self._lifeline, self._held = self._context.Pipe(duplex=False)
         self._idle: list[ProcessPoolExecutor] = []
-        self._busy: dict[Future[Any], ProcessPoolExecutor] = {}
+        self._busy: dict[Future[Any], tuple[ProcessPoolExecutor, list[str]]] = {}
 
     def start(self, job: Job) -> Future[Any]:
-        pool = self._idle.pop() if self._idle else ProcessPoolExecutor(1, self._context, _begin, (self._lifeline,))
+        gpus, self._free_gpus = self._free_gpus[: job.gpus], self._free_gpus[job.gpus :]
+        if self._idle and not gpus:
+            pool = self._idle.pop()
+        else:
+            pool = ProcessPoolExecutor(1, self._context, _begin, (self._lifeline, gpus))
         try:
             started = pool.submit(attempt, job.work, job.folder)
         except BrokenExecutor:  # It died while it was idle.
             return self.start(job)
-        self._busy[started] = pool
+        self._busy[started] = pool, gpus
         return started
 
     def finish(self, job: Job, ended: Future[Any]) -> Any:
-        pool = self._busy.pop(ended)
+        pool, gpus = self._busy.pop(ended)
+        self._free_gpus += gpus
         if isinstance(ended.exception(), BrokenExecutor | SystemExit | KeyboardInterrupt):
             pool.shutdown()
             cause = 'killed, crashed, out of memory, or started by a script outside `if __name__ == "__main__":`'
             return Failure(f"a worker process died ({cause})", lost=True)
-        self._idle.append(pool)
+        if gpus:
+            pool.shutdown()
+        else:
+            self._idle.append(pool)
         return ended.result()
 
     def close(self) -> None:
         self._held.close()
-        for pool in (*self._idle, *self._busy.values()):
+        for pool in (*self._idle, *(pool for pool, _ in self._busy.values())):
             pool.shutdown()
         self._lifeline.close()
 
 
-def _begin(lifeline: connection.Connection) -> None:
+def _begin(lifeline: connection.Connection, gpus: list[str]) -> None:
     """Set up a worker process. It ends when the other end of `lifeline` closes, as it does if the parent is killed."""
 
     def watch() -> None:
@@ -143,3 +161,5 @@ def _begin(lifeline: connection.Connection) -> None:
     threading.Thread(target=watch, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr
+    if gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpus)

@@ -8,7 +8,7 @@ import shutil
 import socket
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -26,11 +26,13 @@ _FOLDER = ".petri-job"
 """A job's folder, in its working directory on a worker."""
 
 
-def start_workers(cores: int | None, ray: str | None) -> contextlib.AbstractContextManager[Workers]:
+def start_workers(
+    cores: int | None, ray: str | None, gpus: Sequence[str] = ()
+) -> contextlib.AbstractContextManager[Workers]:
     """Workers on the cluster at the address `ray`, or else processes here. `cores` is all of them by default."""
     limit = None if cores is None else check_count("workers", cores, 1, threads.MAX_THREADS)
     if ray is None:
-        return contextlib.closing(Processes(limit or threads.cores()))
+        return contextlib.closing(Processes(limit or threads.cores(), gpus))
     return _connect(ray, limit or math.inf)
 
 
@@ -71,9 +73,11 @@ class Cluster:
     def __init__(self, cores: float) -> None:
         import ray
 
-        self.cores = cores
+        self.cores, self.gpus = cores, math.inf  # Ray itself holds a job back until a GPU is free.
         # `run_jobs` does the retrying, so that it is announced, and begins from the folder as it is by then.
         self._remote: Any = ray.remote(max_retries=0)(_remote_task)
+        # A worker that has used a GPU keeps its memory, and stays bound to that card.
+        self._remote_once: Any = ray.remote(max_retries=0, max_calls=1)(_remote_task)
         self._running: dict[Future[Any], Any] = {}
         self._sent: dict[Path, Any] = {}
         self._needs: set[tuple[int, int]] = set()
@@ -85,7 +89,8 @@ class Cluster:
         for path in set(job.files.values()) - self._sent.keys():
             self._sent[path] = ray.put(path.read_bytes())
         begun = None if job.folder is None else _pack(job.folder)
-        task = self._remote.options(name=job.name, num_cpus=job.cores, num_gpus=job.gpus).remote(
+        remote = self._remote_once if job.gpus else self._remote
+        task = remote.options(name=job.name, num_cpus=job.cores, num_gpus=job.gpus).remote(
             petri.__version__, job.work, begun, list(job.files), *map(self._sent.get, job.files.values())
         )
         started: Future[Any] = task.future()

@@ -44,12 +44,16 @@ class Gumbel:
     margin: tuple[float, float] = (0.0, 1.0)
     """As `shaped_return` takes it, so that finished games are valued as the evaluator was trained to."""
 
+    @property
+    def tree_bytes(self) -> int:
+        return (self.simulations + 1) * dtype_of(gumbel_tree.Node).itemsize
+
     def search(
         self, game: Game, states: Array, which: Array, rngs: Array, roots: NetworkOutput, evaluate: Evaluator
     ) -> tuple[Array, NetworkOutput]:
         """Improve on `roots`, the evaluation of `states[which]`. Also returns each root's choice among its actions."""
         count = len(which)
-        game.check_memory(count, (self.simulations + 1) * dtype_of(gumbel_tree.Node).itemsize)
+        game.check_memory(count, self.tree_bytes)
         trees = np.zeros((count, self.simulations + 1), dtype_of(gumbel_tree.Node))
         trees["player"][:, ROOT], trees["parent"][:, ROOT] = states["player"][which], NO_NODE
         leaves, rows, own_rngs = np.empty(count, game.state_dtype), np.arange(count), rngs[which]

@@ -16,7 +16,7 @@ from sb3_contrib import MaskablePPO
 
 from petri.registry import make_game
 from petri.replay import Replay
-from petri_training.config import load_config
+from petri_training import load_config
 from tests.commands import command
 from tests.released import observing
 from tests.training.runs import last, metrics

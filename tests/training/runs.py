@@ -9,9 +9,10 @@ import torch
 
 from petri.files.schema import validate
 from petri_training import checkpoint
-from petri_training.algorithms.learner import Learner
+from petri_training.algorithms.registry import spelt_out
 from petri_training.config import Config
 from petri_training.run import loop as run
+from petri_training.run.trainer import Trainer
 
 ROLLOUT = 16 * 8
 SMALL = {
@@ -40,6 +41,11 @@ def small(**changes: Any) -> Config:
     return validate(Config, settings(**changes), "config")
 
 
+def algorithm(**changes: Any) -> Any:
+    """Before its first step."""
+    return Trainer(spelt_out(small(**changes))).algorithm
+
+
 def train(folder: Path, *, trust: bool = False, **changes: Any) -> Path:
     return run.train(small(**changes), folder, trust=trust, show_progress=False).folder
 
@@ -63,15 +69,15 @@ def timeless(folder: Path) -> list[dict[str, str]]:
 
 
 def at_rollout(monkeypatch, number, act):
-    """Do something to the trainer, once, just before the `number`th rollout from now."""
-    iterate, numbers = Learner.iterate, itertools.count(1)
+    """Do something to the algorithm, once, just before the `number`th rollout from now."""
+    iterate, numbers = Trainer.iterate, itertools.count(1)
 
     def interrupted(trainer):
         if next(numbers) == number:
-            act(trainer)
+            act(trainer.algorithm)
         return iterate(trainer)
 
-    monkeypatch.setattr(Learner, "iterate", interrupted)
+    monkeypatch.setattr(Trainer, "iterate", interrupted)
 
 
 def contents(folder: Path) -> dict[Path, bytes]:

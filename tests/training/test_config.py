@@ -7,7 +7,7 @@ from petri import InvalidInputError
 from petri.files.configs import ready_configs
 from petri.files.storage import write_yaml
 from petri.files.yaml import parse_settings
-from petri_training.config import load_config
+from petri_training import load_config
 
 PLAIN = "game: fungal\nvariant: tiny\nsteps: 1000000\nlr: 0.0003\nleague:\n  opponents: [careful]\n  past: 2\n"
 
@@ -21,6 +21,7 @@ def load(tmp_path):
     return load
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ready_configs("train"))
 def test_a_ready_config_is_valid_and_survives_being_resolved_and_written(name, tmp_path):
     config = load_config(name)

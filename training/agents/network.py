@@ -1,6 +1,8 @@
 """A network as an agent, alone or with search."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,16 +22,32 @@ from ..networks.policy import Policy, sample
 from ..networks.ragged import owners
 
 
+@contextlib.contextmanager
+def evaluating(agent: Agent) -> Iterator[None]:
+    """Keep an agent's network, if it has one, in evaluation mode for a while: dropout is off."""
+    modes = [(module, module.training) for module in agent.policy.modules()] if isinstance(agent, NetworkAgent) else []
+    for module, _ in modes:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module, mode in modes:
+            module.training = mode
+
+
 class Actor:
     """Plays a policy in a batch of games: it encodes them, stacks their frames and runs the network."""
 
-    def __init__(self, policy: Policy, game: Game, history: FrameStack | None = None) -> None:
+    def __init__(self, policy: Policy, game: Game) -> None:
         self.policy, self.game = policy, game
         self.encode = Encoder(game, policy.config)
-        self.history = history or FrameStack(policy.config.stack)
+        self.history = FrameStack(policy.config.stack)
+
+    def inputs(self, states: Array, which: Array) -> Inputs:
+        return self.history.remember(self.encode(states, which), self.game, states, which)
 
     def forward(self, states: Array, which: Array) -> tuple[Inputs, NetworkOutput]:
-        inputs = self.history.remember(self.encode(states, which), self.game, states, which)
+        inputs = self.inputs(states, which)
         return inputs, self.policy.evaluate(inputs)
 
     def determinized(
@@ -61,8 +79,11 @@ class Actor:
 class NetworkAgent(Agent):
     """Samples its moves from a policy, or from a search that the policy guides.
 
-    `trained_for` has the game in each setup that it has learnt.
+    `trained_for` has the game in each setup that it has learnt. At `temperature` 0 it takes its likeliest move.
     """
+
+    epsilon = 0.0
+    """The share of its moves that it makes evenly at random instead. With a search, it is not used."""
 
     def __init__(
         self,
@@ -105,25 +126,43 @@ class NetworkAgent(Agent):
             self._actors = dict(list(self._actors.items())[-7:]) | {game: Actor(self.policy, game)}
         return self._actors[game]
 
+    def forgetful(self) -> "NetworkAgent":
+        """The same network with a memory of its own and no search, to ask without disturbing this agent."""
+        return NetworkAgent(self.name, self.policy, self.trained_for, temperature=self.temperature, seed=0)
+
+    def decide(self, game: Game, states: Array, which: Array, rngs: Array) -> tuple[Inputs, NetworkOutput, Array]:
+        """As `Actor.decide`. With `epsilon`, the output's policy is the one that explores."""
+        if self.search is not None or not self.epsilon:
+            return self.actor(game).decide(states, which, rngs, self.search, self.temperature)
+        inputs, output = self.actor(game).forward(states, which)
+        output = output._replace(log_policy=np.log(self._odds(output)).astype(np.float32))
+        return inputs, output, sample(output, which, rngs)
+
     def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
-        _, output, choices = self.actor(game).decide(states, which, rngs, self.search, self.temperature)
+        _, output, choices = self.decide(game, states, which, rngs)
         moves: Array = output.actions[output.starts[:-1] + choices]
         return moves
 
     def probabilities(self, game: Game, states: Array, which: Array) -> Array | None:
         if self.search is not None:
             return None
-        output = self.actor(game).forward(states, which)[1]
-        rows = owners(np.diff(output.starts))
-        below_best = output.log_policy - np.maximum.reduceat(output.log_policy, output.starts[:-1])[rows]
-        weights = np.zeros((len(which), game.num_actions))
-        if self.temperature:
-            weights[rows, output.actions] = np.exp(below_best / self.temperature)
-        else:  # Of equally likely moves, `sample` takes the first.
-            tops = np.flatnonzero(below_best == 0)
-            weights[np.arange(len(which)), output.actions[tops[np.searchsorted(tops, output.starts[:-1])]]] = 1
-        probabilities: Array = weights / weights.sum(axis=1, keepdims=True)
+        output, probabilities = self.actor(game).forward(states, which)[1], np.zeros((len(which), game.num_actions))
+        probabilities[owners(np.diff(output.starts)), output.actions] = self._odds(output)
         return probabilities
+
+    def _odds(self, output: NetworkOutput) -> Array:
+        """How likely it is to make each legal move."""
+        firsts, counts = output.starts[:-1], np.diff(output.starts)
+        below_best = output.log_policy - np.repeat(np.maximum.reduceat(output.log_policy, firsts), counts)
+        weights = np.zeros(len(below_best))
+        if self.temperature:
+            weights[:] = np.exp(below_best / self.temperature)
+        else:  # Of equally likely moves, `sample` takes the first.
+            tops = np.flatnonzero(~(below_best < 0))
+            weights[tops[np.searchsorted(tops, firsts)]] = 1
+        weights /= np.repeat(np.add.reduceat(weights, firsts), counts)
+        odds: Array = (1 - self.epsilon) * weights + self.epsilon / np.repeat(counts, counts)
+        return odds
 
     def values(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
         """The network's own, without search."""

@@ -1,27 +1,80 @@
-"""The loss of PPO (Schulman, Wolski, Dhariwal, Radford and Klimov, 2017)."""
+"""PPO (Schulman, Wolski, Dhariwal, Radford and Klimov, 2017), in self-play and against a league."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..config import Config
+from petri.compiled.record import Array
+
+from ..agents.network import NetworkAgent
+from ..config import Positive, Share, Weight
 from ..networks.layers import tensor
 from ..networks.policy import Policy
-from ..rollout.experience import Experience
+from ..rollout.gae import gae
+from ..rollout.transitions import Transitions
+from .base import Context
+from .descent import ADAM, OnPolicySettings, annealed, descend, explained_variance, means, minibatches
+from .state import Resumable
 
 
-def loss(policy: Policy, batch: Experience, config: Config, progress: float) -> dict[str, Tensor]:
-    """The `loss` of a minibatch, and figures to log. `progress` runs from 0 to 1 over the run."""
+class PPOSettings(OnPolicySettings):
+    clip: Positive = 0.2
+    entropy: Weight = 0.02
+    final_entropy_share: Share = 0.1
+
+
+class PPO(Resumable):
+    Settings = PPOSettings
+    saved = ("policy", "optimiser", "generator", "collector")
+
+    def __init__(self, settings: PPOSettings, context: Context) -> None:
+        self.settings, self.context = settings, context
+        self.policy = context.policy()
+        self.optimiser = torch.optim.Adam(self.policy.parameters(), settings.lr, **ADAM)
+        self.generator = np.random.default_rng(context.seed)
+        self.collector = context.collector(self.agent(), settings.num_envs, settings.rollout_steps)
+
+    @property
+    def steps(self) -> int:
+        return self.collector.steps
+
+    def agent(self) -> NetworkAgent:
+        return self.context.agent(self.policy)
+
+    def iterate(self) -> dict[str, float]:
+        settings, progress = self.settings, self.steps / self.context.total_steps
+        lr = self.optimiser.param_groups[0]["lr"] = annealed(settings.lr, settings.final_lr_share, progress)
+        entropy_weight = annealed(settings.entropy, settings.final_entropy_share, progress)
+
+        rollout = self.collector.collect()
+        advantages = gae(rollout, settings.gamma, settings.gae_lambda)
+        ready = rollout.ready
+
+        updates = []
+        for rows in minibatches(ready, settings.minibatch, settings.epochs, self.generator):
+            updates.append(loss(self.policy, rollout.take(rows), advantages[rows], settings, entropy_weight))
+            descend(self.optimiser, updates[-1]["loss"], settings.max_grad_norm)
+        if not updates:
+            return {}
+        explained = explained_variance(advantages[ready], (rollout.values + advantages)[ready])
+        return {"samples": len(ready), "lr": lr, **means(updates), "explained_variance": explained}
+
+
+def loss(
+    policy: Policy, batch: Transitions, advantages: Array, settings: PPOSettings, entropy_weight: float
+) -> dict[str, Tensor]:
+    """The `loss` of a minibatch, and metrics to log."""
     log_policy, values = policy(batch.inputs)
     log_ratio = log_policy[tensor(batch.chosen, policy)] - tensor(batch.log_policy[batch.chosen], policy)
     ratio = log_ratio.exp()
-    advantages = tensor((batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-6), policy)
-    clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
+    clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+    normalised = tensor((advantages - advantages.mean()) / (advantages.std() + 1e-6), policy)
 
-    policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
-    value_loss = (values - tensor(batch.returns, policy)).square().mean()
+    policy_loss = -torch.minimum(ratio * normalised, clipped * normalised).mean()
+    value_loss = (values - tensor(batch.values + advantages, policy)).square().mean()
     entropy = -(log_policy.exp() * log_policy).sum() / len(batch)
     return {
-        "loss": policy_loss + config.value_weight * value_loss - config.entropy_at(progress) * entropy,
+        "loss": policy_loss + settings.value_weight * value_loss - entropy_weight * entropy,
         "policy_loss": policy_loss,
         "value_loss": value_loss,
         "entropy": entropy,

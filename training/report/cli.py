@@ -40,7 +40,7 @@ def report(
 def _print(summary: dict[str, Any]) -> None:
     from petri.cli.options import print_table
 
-    from .curves import is_score
+    from ..run.metrics import is_score
 
     figure, rows = "{:.3f}" if is_score(summary["metric"]) else "{:.4g}", []
     for group in summary["groups"]:

@@ -1,8 +1,8 @@
 """Learning curves: read run folders, group those that differ only in seed, and average each group. No torch."""
 
-import csv
 import math
 import os
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,11 +14,13 @@ from scipy.special import stdtrit
 
 from petri.compiled.record import Array
 from petri.core.registry import full_name, game_class, make_game
+from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError, choose
-from petri.files.yaml import read_text
 
-from ..config import Config
-from ..run.folder import RunFolder, pinned_metric
+from ..config import method_name
+from ..run import logger, metrics
+from ..run.folder import RunFolder
+from ..run.metrics import is_score, pinned_metric, read_metrics
 from ..sweep.config import dotted
 from ..sweep.folder import PLAN, read_plan
 
@@ -29,31 +31,34 @@ _MOST_KEYS_IN_A_LABEL = 3
 
 @dataclass(frozen=True)
 class _Run:
+    """A run of Petri's, or one that a `Logger` wrote."""
+
     folder: Path
-    config: Config
+    method: str
+    spec: GameSpec
+    seed: int
+    settings: dict[str, Any]
+    """All that describes it but the seed, by dotted keys."""
+    budget: int | None
+    """None for a logged run that has not finished."""
     steps: int
     """How far it has come."""
     columns: dict[str, dict[int, float]]
     """Each metric's value at the steps that have one."""
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Its config but for the seed. A sweep writes `cpu` for `auto`, which is no reason to part two runs."""
-        settings = dotted(self.config.model_dump(mode="json", exclude={"seed", "variant"}))
-        return settings | {"device": self.config.device.replace("auto", "cpu")}
 
-
-def summarise(paths: Sequence[Path], metric: str | None, warn: Callable[[str], None]) -> dict[str, Any]:
+def summarise(
+    paths: Sequence[str | os.PathLike[str]], metric: str | None = None, warn: Callable[[str], None] = warnings.warn
+) -> dict[str, Any]:
     """What `petri report --json` prints. `warn` hears of every run that is left out or cuts a curve short."""
-    folders = {folder.resolve(): folder for path in paths for folder in _run_folders(path, warn)}
+    folders = {folder.resolve(): folder for path in paths for folder in _run_folders(Path(path), warn)}
     runs = [_read_run(folder) for folder in folders.values()]
     metric = _chosen_metric(runs, metric)
     panels: dict[tuple[str, str | None], dict[str, list[_Run]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         if metric in run.columns:
-            panels[full_name(run.config.game, run.config.game_version), _variant(run.config)][
-                repr(sorted(run.settings.items()))
-            ].append(run)
+            panel = panels[full_name(run.spec.game, run.spec.game_version), _variant(run.spec)]
+            panel[repr((run.method, sorted(run.settings.items())))].append(run)
         else:
             warn(f"{run.folder} has no figure for {metric}, and is left out")
     groups = []
@@ -72,35 +77,41 @@ def _run_folders(path: Path, warn: Callable[[str], None]) -> Iterator[Path]:
                 yield path / run.name
             else:
                 warn(f"{path / run.name} has not begun, and is left out")
-    elif os.path.isfile(path / "config.yaml"):
+    elif _is_a_run(path):
         yield path
+    elif os.path.isdir(path) and (inside := sorted(filter(_is_a_run, path.iterdir()))):
+        yield from inside
     else:
-        raise InvalidInputError(f"{path} is not the folder of a run or a sweep: it has no config.yaml and no {PLAN}")
+        raise InvalidInputError(
+            f"{path} is not the folder of a run or a sweep: it has no config.yaml, {PLAN} or {logger.FILE}"
+        )
+
+
+def _is_a_run(path: Path) -> bool:
+    return os.path.isfile(path / "config.yaml") or os.path.isfile(path / logger.FILE)
 
 
 def _read_run(folder: Path) -> _Run:
-    config, path = RunFolder(folder).read_config(), folder / "metrics.csv"
-    text = read_text(path, _MAX_BYTES) if path.exists() else "steps\n"
-    # A run that is still going, or was killed, may have written half of its last row.
-    rows = csv.reader(text[: text.rfind("\n") + 1].splitlines())
     columns: dict[str, dict[int, float]] = defaultdict(dict)
     steps = 0
-    try:
-        first, *names = next(rows, None) or [""]
-        if first != "steps":
-            raise ValueError("expected a header of names between commas, with `steps` first")
-        for row in filter(any, rows):
-            if len(row) != 1 + len(names):
-                raise ValueError(f"the row has {len(row)} cells, and the header {1 + len(names)}")
-            before, steps = steps, int(row[0])
-            if not before < steps < 2**63:
-                raise ValueError(f"step {steps} cannot follow step {before}")
-            for name, cell in zip(names, row[1:], strict=True):
-                if cell and math.isfinite(value := float(cell)):
-                    columns[pinned_metric(name)][steps] = value
-    except (ValueError, csv.Error) as error:
-        raise InvalidInputError(f"{path}, line {max(rows.line_num, 1)}: not as training wrote it: {error}") from None
-    return _Run(folder, config, steps, dict(columns))
+    for row in read_metrics(folder / metrics.FILE):
+        steps = int(row.pop("steps"))
+        for name, value in row.items():
+            if math.isfinite(value):
+                columns[name][steps] = value
+    if os.path.isfile(folder / logger.FILE):
+        log = logger.read_log(folder)
+        spec = GameSpec.of(log.make_stored_game())
+        settings = dotted({"parameters": spec.parameters}) | log.settings
+        return _Run(folder, log.name, spec, log.seed, settings, log.steps, steps, dict(columns))
+    config = RunFolder(folder).read_config()
+    settings = dotted(config.model_dump(mode="json", exclude={"seed", "variant", "settings"})) | config.settings
+    settings["device"] = config.device.replace("auto", "cpu")  # A sweep writes `cpu`, which parts no two runs.
+    if config.algorithm == "alphazero":  # Release 0.1 stored PPO's settings for it too.
+        settings = {key: it for key, it in settings.items() if key not in ("clip", "entropy", "final_entropy_share")}
+    return _Run(
+        folder, method_name(config.algorithm), config, config.seed, settings, config.steps, steps, dict(columns)
+    )
 
 
 def _chosen_metric(runs: list[_Run], metric: str | None) -> str:
@@ -114,12 +125,7 @@ def _chosen_metric(runs: list[_Run], metric: str | None) -> str:
     return max(scores, key=lambda name: (counts[name], name == _USUAL_METRIC))
 
 
-def is_score(metric: str) -> bool:
-    """Whether a metric is an evaluation's score, and so lies between 0 and 1."""
-    return metric.startswith("score/")
-
-
-def _variant(config: Config) -> str | None:
+def _variant(config: GameSpec) -> str | None:
     """A run that named no preset, or a layout file, may have played a preset all the same."""
     presets = game_class(config.rules).variants
     same = (name for name in presets if make_game(config.rules, variant=name).parameters() == config.parameters)
@@ -129,22 +135,21 @@ def _variant(config: Config) -> str | None:
 def _one_for_each_seed(group: list[_Run], warn: Callable[[str], None]) -> list[_Run]:
     """A seed run twice is one sample, and counting both would narrow the interval."""
     kept: dict[int, _Run] = {}
-    for run in sorted(group, key=lambda run: (run.config.seed, -run.steps)):
-        if (first := kept.setdefault(run.config.seed, run)) is not run:
+    for run in sorted(group, key=lambda run: (run.seed, -run.steps)):
+        if (first := kept.setdefault(run.seed, run)) is not run:
             warn(f"{run.folder} has the config and the seed of {first.folder}, and is left out")
     return list(kept.values())
 
 
 def _labels(runs: list[_Run]) -> Iterator[tuple[str, dict[str, Any]]]:
     """For one run of each group of a panel: its label, and what parts it from the others of its algorithm."""
-    every = [run.settings for run in runs]
-    for run, own in zip(runs, every, strict=True):
-        rivals = [settings for settings in every if settings["algorithm"] == own["algorithm"]]
+    for run in runs:
+        own, rivals = run.settings, [other.settings for other in runs if other.method == run.method]
         apart = {key: value for key, value in own.items() if any(rival.get(key) != value for rival in rivals)}
         words = [f"{key}={value}" for key, value in apart.items()]
         if len(words) > _MOST_KEYS_IN_A_LABEL or any(len(word) > 60 for word in words):
             words = [f"as {run.folder}"]
-        yield " ".join([run.config.algorithm, *words]), apart
+        yield " ".join([run.method, *words]), apart
 
 
 def _average(group: list[_Run], metric: str, warn: Callable[[str], None]) -> dict[str, Any]:
@@ -159,9 +164,10 @@ def _average(group: list[_Run], metric: str, warn: Callable[[str], None]) -> dic
         intervals = (bounds.clip(0, 1) if is_score(metric) else bounds).tolist()
     runs = []
     for run, curve in zip(group, curves, strict=True):
-        if not (finished := run.steps >= run.config.steps):
-            warn(f"{run.folder} is at step {run.steps:,} of {run.config.steps:,}; its group ends at {steps[-1]:,}")
-        about = {"folder": str(run.folder), "seed": run.config.seed, "finished": finished}
+        if not (finished := run.budget is not None and run.steps >= run.budget):
+            budget = "an unfinished run" if run.budget is None else f"{run.budget:,}"
+            warn(f"{run.folder} is at step {run.steps:,} of {budget}; its group ends at {steps[-1]:,}")
+        about = {"folder": str(run.folder), "seed": run.seed, "finished": finished}
         runs.append(about | {"steps": list(curve), "values": list(curve.values())})
     points = [
         {"steps": step, "mean": centre, "interval": interval}

@@ -14,7 +14,7 @@ from matplotlib.ticker import EngFormatter
 
 from petri.errors import InvalidInputError
 
-from .curves import is_score
+from ..run.metrics import is_score
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 """Okabe and Ito's, which colour-blind readers can tell apart."""

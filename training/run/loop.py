@@ -2,196 +2,211 @@
 
 import contextlib
 import math
+import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import torch
+from pydantic import Field
 
-from petri.agents.loading import load_agent
-from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError, StorageError, require
-from petri.evaluation.match import play_match
-from petri.evaluation.replay import record_match
-from petri.files.schema import validate
-from petri.files.storage import claim_folder
+from petri.evaluation.match import wilson_interval
+from petri.files.schema import Model, Real, validate
+from petri.files.storage import claim_folder, unused_folder
 from petri.jobs.progress import progress_bar
 
 from .. import checkpoint
-from ..agents.network import NetworkAgent
-from ..algorithms.learner import DivergedError, Learner
-from ..algorithms.trainer import Trainer
-from ..config import Config
-from .folder import RunFolder, pinned_metrics
-from .metrics import Metrics
+from ..agents.network import evaluating
+from ..algorithms.descent import DivergedError
+from ..algorithms.registry import spelt_out
+from ..config import Config, Share
+from .evaluation import Evaluator
+from .folder import RunFolder
+from .loading import ConfigLike, load_config
+from .metrics import FILE, MetricsWriter, pinned_metrics, read_metrics
+from .trainer import Trainer
 
-_COLUMNS = (
-    "seconds",
-    "samples",
-    "lr",
-    "loss",
-    "policy_loss",
-    "value_loss",
-    "entropy",
-    "kl",
-    "clip_fraction",
-    "explained_variance",
-)
+Callback = Callable[[dict[str, float], int], object]
 _SAVE_EVERY_SECONDS = 60.0
-_REPLAYS = 2
-"""Of each match of an evaluation."""
-_EVALUATION_SEED = 2**40
-"""Far from the seeds that people give to matches, so that their games are not those that picked the best."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """It iterates over the rows of the run's metrics, so `pandas.DataFrame(result)` is their table."""
+
     folder: Path
     steps: int
     seconds: float
     finished: bool
-    """False if a signal stopped the run."""
+    """False if a signal or a callback stopped the run."""
     scores: dict[str, float]
     """Of the best checkpoint, at its evaluation."""
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """The 95% interval of each of those."""
+
+    def __iter__(self) -> Iterator[dict[str, float]]:
+        return iter(read_metrics(self.folder / FILE))
 
 
-def train(config: Config, out: str | Path, *, trust: bool = False, show_progress: bool = True) -> Result:
-    """Train into a new or empty folder. `trust` lets checkpoints that the config names import their networks."""
-    folder = RunFolder(Path(out))
+class _Progress(Model):
+    """What the loop itself needs in order to resume."""
+
+    seconds: Annotated[Real, Field(ge=0, le=1e12)]
+    top_score: Share
+    scores: dict[str, Share]
+
+
+def train(
+    config: ConfigLike,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    callbacks: Sequence[Callback] = (),
+    trust: bool = False,
+    show_progress: bool = True,
+    **overrides: Any,
+) -> Result:
+    """Train into a new or empty folder.
+
+    Args:
+        config: a ready config's name, a YAML file, a mapping of the same keys, or a Config.
+        out: the folder. The default is under `runs/`.
+        callbacks: each is called after every iteration, with its metrics and the steps so far. One that raises
+            StopIteration stops the run, which is saved and can be resumed.
+        trust: let checkpoints that the config names import their code.
+        **overrides: keys of the config, such as `steps=1e5` or `algorithm=MyClass`.
+    """
+    name = os.fspath(config) if isinstance(config, str | os.PathLike) else "run"
+    if overrides or not isinstance(config, Config):
+        config = load_config(config, overrides, trust=True)
     with _threads(config.threads):
-        run = prepare(config.resolved(), trust)
-        with claim_folder(folder.path, new=True):
+        run = prepare(config, trust)
+        with claim_folder((folder := RunFolder(unused_folder(name) if out is None else Path(out))).path, new=True):
             folder.begin(run.config)
-            return run.go(folder, show_progress)
+            return run.go(folder, callbacks, show_progress)
 
 
-def resume(path: str | Path, *, trust: bool = False, show_progress: bool = True) -> Result:
+def resume(
+    path: str | os.PathLike[str], *, callbacks: Sequence[Callback] = (), trust: bool = False, show_progress: bool = True
+) -> Result:
     """Go on from a run's last checkpoint. A run that names code to import needs `trust`."""
     folder = RunFolder(Path(path))
     config = folder.read_config()
-    config.check_trust(path, trust)
+    config.check_trust(folder.path, trust)
     with _threads(config.threads), claim_folder(folder.path, new=False):
         if folder.last.exists():
-            return _restored(config, folder, trust).go(folder, show_progress)
+            return _restored(spelt_out(config), folder, trust).go(folder, callbacks, show_progress)
         if folder.best.exists():  # Beginning again would overwrite it.
             raise InvalidInputError(
                 f"{path} cannot go on without {folder.last}. To begin anew with its weights, set start_from={path}"
             )
-        return prepare(config, trust).go(folder, show_progress)
+        return prepare(config, trust).go(folder, callbacks, show_progress)
 
 
 def prepare(config: Config, trust: bool) -> "_Run":
     """A run before its first step, with its agents loaded and its network built. Nothing is written."""
-    run = _Run(config, trust)
-    if config.start_from is not None:
-        run.trainer.start_from(Path(config.start_from), trust=trust)
-    return run
+    require("Training", "train", "tensorboard")
+    trainer = Trainer(spelt_out(config), trust=trust)
+    trainer.saved(to_resume=True)  # A state that cannot be saved is refused now.
+    return _Run(trainer, trust)
 
 
 def _restored(config: Config, folder: RunFolder, trust: bool) -> "_Run":
-    """The checkpoint must hold the config's network, so its size bounds that before any of it is allocated."""
     if not folder.last.is_file():
         raise InvalidInputError(f"{folder.last}: not a plain file")
-    metadata, arrays = checkpoint.read(folder.last)
-    with checkpoint.reading(folder.last):
-        saved, wanted = ([GameSpec.of(game) for game in each.games()] for each in (metadata, config))
-    if (saved, metadata.network) != (wanted, config.network):
-        raise InvalidInputError(f"{folder.last} is of another game or network than {folder.config}")
-    notes = validate(checkpoint.TrainerState, metadata.training, str(folder.last))
-    checkpoint.policy_of(metadata, arrays, folder.last, trust=trust)
-    run = _Run(config, trust)
-    with checkpoint.reading(folder.last):
-        run.trainer.load(metadata.steps, notes, arrays)
-    run.seconds, run.top_score, run.best_scores = notes.seconds, notes.top_score, pinned_metrics(notes.scores)
+    saved = checkpoint.read(folder.last)
+    stored = {key: value for key, value in saved[0].training.items() if key in _Progress.model_fields}
+    progress = validate(_Progress, stored, str(folder.last))
+    run = _Run(Trainer.restored(config, saved, folder.last, trust=trust), trust)
+    run.seconds, scores = progress.seconds, pinned_metrics(progress.scores)
+    if folder.best.exists():
+        folder.check_best()
+    elif scores:
+        warnings.warn(f"{folder.best} is missing, so the latest weights take its place", stacklevel=3)
+    # Scores against other opponents than today's say nothing about which weights are the best.
+    if folder.best.exists() and scores.keys() == run.evaluator.matches.keys():
+        run.top_score, run.best_scores = progress.top_score, scores
     return run
 
 
-def _learner(config: Config, trust: bool) -> Learner:
-    if config.algorithm != "sb3":
-        return Trainer(config, trust=trust)
-    require("The algorithm sb3", "train", "stable_baselines3", "sb3_contrib")
-    from ..algorithms.sb3 import Sb3Trainer
-
-    return Sb3Trainer(config, trust=trust)
-
-
 class _Run:
-    def __init__(self, config: Config, trust: bool) -> None:
-        self.config, self.trainer = config, _learner(config, trust)
+    def __init__(self, trainer: Trainer, trust: bool) -> None:
+        self.trainer, config = trainer, trainer.config
+        self.config, evaluation = config, config.evaluation
+        self.evaluator = Evaluator(trainer.context.games, evaluation.opponents, evaluation.games, config.seed, trust)
         self.seconds, self.top_score = 0.0, 0.0
         self.best_scores: dict[str, float] = {}
-        self.tests: dict[str, Any] = {}
-        for index, game in enumerate(self.trainer.games):
-            for name in config.evaluation.opponents:
-                opponents = [load_agent(name, config.seed, trust=trust) for _ in range(game.players - 1)]
-                opponents[0].check(game)
-                self.tests[f"score/{name}" + (f"/setup{index}" if index else "")] = game, opponents
 
-    def go(self, folder: RunFolder, show_progress: bool) -> Result:
+    def go(self, folder: RunFolder, callbacks: Sequence[Callback], show_progress: bool) -> Result:
+        config, trainer = self.config, self.trainer
         try:
-            return self._go(folder, show_progress)
+            with (
+                _stop_requests() as stop,
+                progress_bar(config.steps, "steps", show_progress) as bar,
+                MetricsWriter(folder.path, trainer.steps, ["seconds", *self.evaluator.matches]) as writer,
+            ):
+                self._begin(folder)
+                started, saved = time.monotonic() - self.seconds, time.monotonic()
+                while trainer.steps < config.steps and not stop.is_set():
+                    before, every = trainer.steps, config.evaluation.every
+                    metrics = trainer.iterate()
+                    if due := trainer.steps // every > before // every or trainer.steps >= config.steps:
+                        metrics |= (scores := self._evaluate(folder))
+                        bar.say(f"step {trainer.steps:,}: " + ", ".join(f"{k} {v:.3f}" for k, v in scores.items()))
+                    metrics["seconds"] = self.seconds = time.monotonic() - started
+                    writer.write(trainer.steps, metrics)
+                    if due or before == 0 or time.monotonic() - saved > _SAVE_EVERY_SECONDS:
+                        self._save(folder)
+                        saved = time.monotonic()
+                    for callback in callbacks:
+                        try:
+                            callback(dict(metrics), trainer.steps)
+                        except StopIteration:
+                            stop.set()
+                    bar.show(trainer.steps)
+                if stop.is_set():
+                    self._save(folder)
         except DivergedError as error:
             raise DivergedError(f"{error}; try a lower lr. The last good weights are in {folder.last}") from None
         except StorageError as error:
             raise StorageError(f"{error}. Mend that, then go on with --resume {folder.path}") from error
+        intervals = {name: wilson_interval(score, config.evaluation.games) for name, score in self.best_scores.items()}
+        finished = trainer.steps >= config.steps
+        return Result(folder.path, trainer.steps, self.seconds, finished, self.best_scores, intervals)
 
-    def _go(self, folder: RunFolder, show_progress: bool) -> Result:
-        config, trainer = self.config, self.trainer
-        with (
-            _stop_requests() as stop,
-            progress_bar(config.steps, "steps", show_progress) as bar,
-            contextlib.ExitStack() as stack,
-        ):
-            if trainer.steps < config.steps:
-                folder.note_versions(config, trainer.device.type, trainer.steps)
-            metrics = stack.enter_context(Metrics(folder, trainer.steps, [*_COLUMNS, *self.tests]))
-            if not folder.last.exists():
-                self._save(folder)
-            started, saved = time.monotonic() - self.seconds, time.monotonic()
-            while trainer.steps < config.steps and not stop.is_set():
-                before = trainer.steps
-                figures = trainer.iterate()
-                every = config.evaluation.every
-                due = trainer.steps // every > before // every or trainer.steps >= config.steps
-                if due:
-                    figures |= (scores := self._evaluate(folder))
-                    bar.say(f"step {trainer.steps:,}: " + ", ".join(f"{k} {v:.3f}" for k, v in scores.items()))
-                self.seconds = time.monotonic() - started
-                metrics.write(trainer.steps, figures | {"seconds": self.seconds})
-                if due or stop.is_set() or before == 0 or time.monotonic() - saved > _SAVE_EVERY_SECONDS:
-                    self._save(folder)
-                    saved = time.monotonic()
-                bar.show(trainer.steps)
-            if stop.is_set():
-                self._save(folder)
-        return Result(folder.path, trainer.steps, self.seconds, trainer.steps >= config.steps, self.best_scores)
+    def _begin(self, folder: RunFolder) -> None:
+        """Whatever happens next, the folder can be resumed and, after any step, played."""
+        trainer, finished = self.trainer, self.trainer.steps >= self.config.steps
+        if not finished:
+            packages = getattr(trainer.algorithm, "packages", ())
+            folder.note_versions(self.config.seed, trainer.context.device.type, trainer.steps, packages)
+        if rescored := finished and not self.best_scores:
+            self._evaluate(folder)
+        if rescored or not folder.last.exists() or (trainer.steps and not folder.best.exists()):
+            self._save(folder)
 
     def _evaluate(self, folder: RunFolder) -> dict[str, float]:
         """Later weights become the best unless they fall short of the top score by more than its standard error."""
-        metadata, games = self.trainer.metadata(), self.config.evaluation.games
-        scores = {}
-        for number, (name, (game, opponents)) in enumerate(self.tests.items(), 1):
-            learner = NetworkAgent("learner", self.trainer.policy, self.trainer.games)
-            match = play_match(game, [learner, *opponents], games, _EVALUATION_SEED + metadata.steps)
-            record_match(game, match, folder.replays(metadata.steps, number, match.names[1]), limit=_REPLAYS)
-            scores[name] = match.score()
+        agent, games = self.trainer.agent(), self.config.evaluation.games
+        with evaluating(agent):
+            scores = self.evaluator.scores(agent, self.trainer.steps, folder.path)
         mean = sum(scores.values()) / len(scores)
         if mean >= self.top_score - math.sqrt(sum((s * (1 - s) + 0.01) / games for s in scores.values())) / len(scores):
-            checkpoint.write(folder.best, metadata, checkpoint.weights(self.trainer.policy, "policy"))
+            checkpoint.write(folder.best, *self.trainer.saved(to_resume=False))
             self.top_score, self.best_scores = max(self.top_score, mean), scores
         return scores
 
     def _save(self, folder: RunFolder) -> None:
-        notes, arrays = self.trainer.save()
-        notes |= {"seconds": self.seconds, "top_score": self.top_score, "scores": self.best_scores}
-        metadata = self.trainer.metadata()
-        if metadata.steps and not self.best_scores:  # Before the first evaluation, the latest is the best there is.
-            checkpoint.write(folder.best, metadata, checkpoint.weights(self.trainer.policy, "policy"))
-        checkpoint.write(folder.last, metadata.model_copy(update={"training": notes}), arrays)
+        if self.trainer.steps and not self.best_scores:  # Before the first evaluation, the latest is the best there is.
+            checkpoint.write(folder.best, *self.trainer.saved(to_resume=False))
+        metadata, arrays = self.trainer.saved(to_resume=True)
+        progress = {"seconds": self.seconds, "top_score": self.top_score, "scores": self.best_scores}
+        checkpoint.write(folder.last, metadata.model_copy(update={"training": progress}), arrays)
 
 
 @contextlib.contextmanager

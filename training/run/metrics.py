@@ -1,22 +1,103 @@
-"""A run's metrics, as CSV and for TensorBoard."""
+"""A run's metrics, as CSV and for TensorBoard. Any name may appear at any time."""
 
 import contextlib
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from torch.utils.tensorboard import SummaryWriter
-
+from petri.agents.names import FIRST_BEST, pinned
 from petri.errors import InvalidInputError, StorageError
 from petri.files.storage import as_cell, write_atomically
+from petri.files.yaml import read_text
 
-from .folder import RunFolder
+FILE = "metrics.csv"
+_MAX_BYTES = 2**28
+_STEPS = re.compile(r"\s*([0-9]{1,18})(\.0)?\s*")
 
-_ROW = re.compile(rb"(\d{1,18})(,[-+.\w]*)*\r?\n")
-_LONGEST_LINE = 2**20
+
+def is_score(metric: str) -> bool:
+    """Whether a metric is an evaluation's score, and so lies between 0 and 1."""
+    return metric.startswith("score/")
+
+
+def pinned_metric(name: str) -> str:
+    """Today's name for a metric that a folder holds. Release 0.1 wrote `score/best`."""
+    return re.sub(r"(?<=^score/)[^/]+", lambda agent: pinned(agent[0], FIRST_BEST), name)
+
+
+def pinned_metrics(metrics: dict[str, float]) -> dict[str, float]:
+    return {pinned_metric(name): value for name, value in metrics.items()}
+
+
+def read_table(path: Path) -> tuple[list[str], dict[int, tuple[int, dict[str, str]]]]:
+    """The names but `steps`, and by its steps each row's line and cells. Raises InvalidInputError.
+
+    The file may have been saved again by a spreadsheet. A run that is going, or was killed, may have written half of
+    its last row, which is left out.
+    """
+    text = read_text(path, _MAX_BYTES) if path.exists() else ""
+    lines = csv.reader(io.StringIO(text, newline=""))
+    rows: dict[int, tuple[int, dict[str, str]]] = {}
+    try:
+        names = [pinned_metric(name.strip()) for name in next(lines, ["steps"])]
+        if "steps" not in names or len(set(names)) < len(names):
+            raise ValueError("expected a header of different names between commas, with `steps` among them")
+        cut_short = not text.endswith(("\n", "\r"))
+        numbered = [(lines.line_num, cells) for cells in lines if any(map(str.strip, cells))]
+        if cut_short and numbered and len(numbered[-1][1]) < len(names):
+            del numbered[-1]
+    except (ValueError, csv.Error) as error:
+        raise _unreadable(path, max(lines.line_num, 1), str(error)) from None
+    for line, cells in numbered:
+        if len(cells) != len(names):
+            raise _unreadable(path, line, f"the row has {len(cells)} cells, and the header {len(names)}")
+        row = dict(zip(names, cells, strict=True))
+        if not (steps := _STEPS.fullmatch(cell := row.pop("steps"))):
+            raise _unreadable(path, line, f"steps is {cell[:30]!r}, not a whole number in plain digits")
+        if rows.setdefault(int(steps[1]), (line, row))[0] != line:
+            raise _unreadable(path, line, f"step {steps[1]} has two rows")
+    return [name for name in names if name != "steps"], dict(sorted(rows.items()))
+
+
+def read_metrics(path: Path) -> list[dict[str, float]]:
+    """A dict of numbers for each row, `steps` among them, in the order of their steps."""
+    found = []
+    for steps, (line, cells) in read_table(path)[1].items():
+        try:
+            numbers = {_as_name(name): float(cell) for name, cell in cells.items() if name and cell.strip()}
+        except ValueError as error:
+            raise _unreadable(path, line, str(error)) from None
+        found.append({"steps": steps, **numbers})
+    return found
+
+
+def _as_name(cell: str) -> str:
+    """The inverse of `as_cell`."""
+    return cell[1:] if as_cell(cell[1:]) == cell else cell
+
+
+def _unreadable(path: Path, line: int, cause: str) -> InvalidInputError:
+    return InvalidInputError(f"{path}, line {line}: not as training wrote it: {cause}. Mend it, or move the file away")
+
+
+def as_numbers(metrics: Any, source: str) -> dict[str, float]:
+    """Tensors and NumPy's scalars count as numbers."""
+    if not isinstance(metrics, Mapping):
+        raise InvalidInputError(f"{source} must be a dict of metrics by name, not {type(metrics).__name__}")
+    numbers = {}
+    for name, value in metrics.items():
+        if not isinstance(name, str) or not name or name != name.strip() or name == "steps" or not name.isprintable():
+            raise InvalidInputError(f"{source}: {name!r} cannot name a metric")
+        try:
+            numbers[name] = float(value.item() if hasattr(value, "item") else value)
+        except (TypeError, ValueError, RuntimeError):
+            raise InvalidInputError(
+                f"{source}: the metric {name} must be one number, not {type(value).__name__}"
+            ) from None
+    return numbers
 
 
 @contextlib.contextmanager
@@ -27,42 +108,58 @@ def _writing(path: Path) -> Iterator[None]:
         raise StorageError(f"cannot write {path}: {error.strerror}. What was saved before is unharmed") from error
 
 
-def _rows(path: Path, steps: int) -> Iterator[bytes]:
-    """The whole rows up to `steps`."""
-    if not path.exists():
-        return
-    if not path.is_file():
-        raise InvalidInputError(f"{path}: not a plain file")
-    with path.open("rb") as file:
-        while line := file.readline(_LONGEST_LINE):
-            if (row := _ROW.fullmatch(line)) and int(row[1]) <= steps:
-                yield line
+class MetricsWriter:
+    """Goes on from the rows up to `steps`, each under its own names. Later ones, which a killed run left, are dropped.
 
+    It raises InvalidInputError, and changes nothing, if it cannot read them.
+    """
 
-class Metrics:
-    """Writes each row to CSV and to TensorBoard. Rows after `steps`, which a killed run left behind, are dropped."""
+    def __init__(self, folder: Path, steps: int, names: Sequence[str] = (), *, tensorboard: bool = True) -> None:
+        self._path, self._events, self._board = folder / FILE, folder / "tensorboard", None
+        self._names, rows = read_table(self._path)
+        self._rows = {at: cells for at, (_, cells) in rows.items() if at <= steps}
+        self._add_columns([as_cell(name) for name in names])
+        self._rewrite()
+        if tensorboard:
+            from torch.utils.tensorboard import SummaryWriter
 
-    def __init__(self, folder: RunFolder, steps: int, columns: list[str]) -> None:
-        self._path, self._columns = folder.metrics, ["steps", *columns]
-        header = io.StringIO()
-        csv.writer(header, lineterminator="\n").writerow(map(as_cell, self._columns))
-        write_atomically(self._path, header.getvalue().encode() + b"".join(_rows(self._path, steps)))
-        self._events = folder.path / "tensorboard"
-        with _writing(self._events):
-            self._board = SummaryWriter(self._events, purge_step=steps + 1)
+            with _writing(self._events):
+                self._board = SummaryWriter(str(self._events), purge_step=steps + 1)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with contextlib.suppress(OSError):  # `write` has flushed, and reported any fault.
-            self._board.close()
+        if self._board is not None:
+            with contextlib.suppress(OSError):  # `write` has flushed, and reported any fault.
+                self._board.close()
 
-    def write(self, steps: int, metrics: dict[str, float]) -> None:
-        cells = [f"{metrics[column]:.8g}" if column in metrics else "" for column in self._columns[1:]]
-        with _writing(self._path), self._path.open("ab") as file:
-            file.write((",".join([str(steps), *cells]) + "\n").encode())
-        with _writing(self._events):
-            for name, value in metrics.items():
-                self._board.add_scalar(name, value, steps)
-            self._board.flush()
+    def write(self, steps: int, metrics: Mapping[str, float]) -> None:
+        """Metrics for the steps of an earlier row join that row."""
+        cells = {as_cell(name): f"{value:.8g}" for name, value in metrics.items()}
+        rewrite = self._add_columns(list(cells)) or steps in self._rows
+        self._rows[steps] = self._rows.get(steps, {}) | cells
+        if rewrite:
+            self._rewrite()
+        else:
+            with _writing(self._path), self._path.open("ab") as file:
+                file.write(self._text([steps]))
+        if self._board is not None:
+            with _writing(self._events):
+                for name, value in metrics.items():
+                    self._board.add_scalar(name, value, steps)
+                self._board.flush()
+
+    def _add_columns(self, names: list[str]) -> bool:
+        """Scores come last. Returns whether any name was new."""
+        new = [name for name in names if name not in self._names]
+        self._names = sorted([*self._names, *new], key=is_score)
+        return bool(new)
+
+    def _rewrite(self) -> None:
+        write_atomically(self._path, self._text(list(self._rows), header=True))
+
+    def _text(self, steps: list[int], *, header: bool = False) -> bytes:
+        text, rows = io.StringIO(), [[at, *(self._rows[at].get(name, "") for name in self._names)] for at in steps]
+        csv.writer(text, lineterminator="\n").writerows([["steps", *self._names]] * header + rows)
+        return text.getvalue().encode()

@@ -27,12 +27,18 @@ def sweep(
     from petri.cli.options import print_json
     from petri.cli.resuming import work_to_do
 
-    from .config import load_sweep
+    from .config import Plan, load_sweep
     from .folder import PLAN, SUMMARY, read_plan
     from .run import resume_sweep, run_sweep
 
-    plan, folder = work_to_do("sweep", config, settings, out, resume, load_sweep, read_plan)
+    def read(folder: Path) -> Plan:
+        stored = read_plan(folder)
+        stored.check_trust(folder, trust)
+        return stored
+
+    plan, folder = work_to_do("sweep", config, settings, out, resume, load_sweep, read)
     again = shlex.join(["petri", "sweep", "--resume", str(folder), *(["--ray", ray] if ray else [])])
+    again += " --trust" * (trust or any(run.config().code for run in (plan.runs()[: len(plan.cells)] if plan else ())))
     try:
         with contextlib.redirect_stdout(sys.stderr):  # A user's agent or network may print.
             if plan is not None:

@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,12 +13,15 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from petri.agents.names import FIRST_BEST
-from petri.errors import InvalidInputError, unknown
+from petri.errors import InvalidInputError
 from petri.files.configs import read_config
 from petri.files.schema import Model, Seed, Version, fault, fold_keys, validate
 from petri.files.yaml import Source
 
-from ..config import Config
+from .. import given
+from ..algorithms.registry import ignored_settings, spelt_out
+from ..config import Config, method_name
+from ..run.loading import load_config
 
 MAX_RUNS = 1_000
 
@@ -45,13 +49,19 @@ def check_seeds(seeds: list[int], cells: int) -> None:
         raise fault("grid", f"the configs, the grid and the seeds make {count} runs; the limit is {MAX_RUNS:,}")
 
 
+def _listed(configs: Any) -> Any:
+    if isinstance(configs, str | os.PathLike | Mapping | Config):
+        return _listed([configs])
+    if not isinstance(configs, list | tuple):
+        return configs
+    return [each.model_dump() if isinstance(each, Config) else given.path_as_text(each) for each in configs]
+
+
 class Sweep(Model):
     """`docs/sweeps.md` says what each key means."""
 
     version: Version = 1
-    configs: Annotated[
-        list[_Name], Field(min_length=1), BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
-    ]
+    configs: Annotated[list[_Name | dict[str, Any]], Field(min_length=1), BeforeValidator(_listed)]
     set: dict[str, Any] = {}
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     seeds: Seeds = [0]
@@ -98,7 +108,7 @@ class Run(NamedTuple):
         return f"{self.cell.name}-seed{self.seed}"
 
     def config(self) -> Config:
-        """As `Config.resolved` gives it today."""
+        """Resolved, with the algorithm's settings as they are stored: this runs no code."""
         return validate(Config, self.cell.config | {"seed": self.seed}, self.name).with_best(FIRST_BEST).resolved()
 
 
@@ -117,32 +127,49 @@ class Plan(Model):
         return self
 
     def resolved(self) -> Self:
-        """With each config as today's Petri spells it out, so that plans of different releases can be compared."""
-        configs = (Run(cell, 0).config().model_dump(mode="json", exclude={"seed"}) for cell in self.cells)
+        """With each config as today's Petri spells it out, so that plans of different releases can be compared.
+
+        It imports the algorithms.
+        """
+        configs = (spelt_out(Run(cell, 0).config()).model_dump(mode="json", exclude={"seed"}) for cell in self.cells)
         cells = [cell.model_copy(update={"config": config}) for cell, config in zip(self.cells, configs, strict=True)]
         return self.model_copy(update={"cells": cells})
+
+    def check_trust(self, source: Path, trust: bool) -> None:
+        for cell in self.cells:
+            Run(cell, 0).config().check_trust(source, trust)
 
     def runs(self) -> list[Run]:
         """Seed by seed, so that a sweep that is stopped early has something of every cell."""
         return [Run(cell, seed) for seed in self.seeds for cell in self.cells]
 
 
-def load_sweep(config: str | Path, overrides: dict[str, Any] | None = None) -> Plan:
-    """Read a YAML file or a ready sweep, and check every cell's config.
+SweepLike = Mapping[str, Any] | str | os.PathLike[str]
+
+
+def load_sweep(config: SweepLike, overrides: dict[str, Any] | None = None) -> Plan:
+    """Read a YAML file, a ready sweep or a mapping of the same keys, and check every cell's config.
 
     An override's key is one of the sweep's, `grid.KEY`, or a training config's KEY, which is set for every cell.
+    It imports the algorithms that the configs name.
     """
     overrides = overrides or {}
     own = {key: value for key, value in overrides.items() if key in Sweep.model_fields}
-    data, source = read_config(config, own, "sweep")
+    if isinstance(config, Mapping):
+        data, source = fold_keys(config) | own, Source("sweep")
+    else:
+        data, source = read_config(os.fspath(config), own, "sweep")
     for key, value in overrides.items():
         if key not in own:
             data, source = _override(data, source, key, value)
     sweep = validate(Sweep, data, source)
     cells: dict[str, Cell] = {}
-    for cell in _cells(sweep, source):
+    for cell, ignored in _cells(sweep, source):
         if (first := cells.setdefault(repr(cell.config), cell)) is not cell:
-            raise InvalidInputError(f"{source.name}: {cell} would repeat the runs of {first}")
+            differing = {key for key, value in cell.settings.items() if first.settings[key] != value}
+            if not differing or not differing <= ignored or cell.base != first.base:
+                raise InvalidInputError(f"{source.name}: {cell} would repeat the runs of {first}")
+            warnings.warn(f"{cell} would repeat the runs of {first}, and is left out", stacklevel=2)
     return Plan(seeds=sweep.seeds, cells=list(cells.values()))
 
 
@@ -150,46 +177,53 @@ def _override(data: dict[str, Any], source: Source, key: str, value: Any) -> tup
     """A key from the command line replaces the file's, whether that is in `set` or in `grid`."""
     target = "grid" if key.startswith("grid.") else "set"
     name = key.removeprefix(f"{target}.")
-    if name.partition(".")[0] not in Config.model_fields:
-        raise InvalidInputError(unknown("key", name, Sweep.model_fields | Config.model_fields))
-    given, data = dotted({name: value}), dict(data)
+    new, data = dotted({name: value}), dict(data)
     for section in ("set", "grid"):
         if isinstance(before := data.get(section) or {}, dict):
-            kept = {other: values for other, values in dotted(before).items() if other not in given}
-            data[section] = kept | given if section == target else kept
+            kept = {other: values for other, values in dotted(before).items() if other not in new}
+            data[section] = kept | new if section == target else kept
         source = source.without((section, name))
     return data, source
 
 
-def _cells(sweep: Sweep, source: Source) -> Iterator[Cell]:
+def _cells(sweep: Sweep, source: Source) -> Iterator[tuple[Cell, set[str]]]:
+    """Each with the keys that its algorithm ignores."""
+
     def beside(name: Any) -> Any:
         path = os.path.join(os.path.dirname(source.name), str(name))
         return path if isinstance(name, str) and os.path.isfile(path) else name
 
     points = [dict(zip(sweep.grid, values, strict=True)) for values in itertools.product(*sweep.grid.values())]
-    stems = [re.sub(r"[^a-z0-9]+", "-", Path(base).stem.lower())[:60].strip("-") or "run" for base in sweep.configs]
+    names = [base if isinstance(base, str) else _inline_name(base) for base in sweep.configs]
+    stems = [re.sub(r"[^a-z0-9]+", "-", Path(name).stem.lower())[:60].strip("-") or "run" for name in names]
     numbered = len(points) > 1 or len(set(stems)) < len(stems)
-    bases = zip(sweep.configs, stems, strict=True)
-    for number, ((base, stem), point) in enumerate(itertools.product(bases, points), 1):
+    bases = zip(sweep.configs, names, stems, strict=True)
+    for number, ((base, name, stem), point) in enumerate(itertools.product(bases, points), 1):
         settings = dotted(sweep.set) | dotted(point)
         if "variant" in settings:
             settings["variant"] = beside(settings["variant"])
         try:
-            config = _load(beside(base), settings).resolved().model_dump(mode="json", exclude={"seed"})
+            loaded = _load(beside(base), settings)
+            config = spelt_out(loaded).model_dump(mode="json", exclude={"seed"})
         except ValueError as error:  # Pydantic's too, for a value that JSON cannot hold.
-            raise InvalidInputError(f"{source.name}: in {_describe(base, point)}: {error}") from None
+            raise InvalidInputError(f"{source.name}: in {_describe(name, point)}: {error}") from None
         # With `auto`, a run's weights would depend on whether its worker happened to have a GPU.
         config["device"] = config["device"].replace("auto", "cpu")
-        values = {key: _as_resolved(key, value, config) for key, value in point.items()}
-        yield Cell(name=f"{stem}-{number}" if numbered else stem, base=base, settings=values, config=config)
+        values = {key: _as_resolved(key, value, config | config["settings"]) for key, value in point.items()}
+        ignored = {spelling for key in ignored_settings(loaded) for spelling in (key, f"settings.{key}")}
+        yield Cell(name=f"{stem}-{number}" if numbered else stem, base=name, settings=values, config=config), ignored
 
 
-def _load(base: str, settings: dict[str, Any]) -> Config:
-    data, source = read_config(base, settings, "train")
+def _inline_name(config: dict[str, Any]) -> str:
+    return method_name(str(given.name_of(fold_keys(config).get("algorithm", "ppo"))))
+
+
+def _load(base: str | dict[str, Any], settings: dict[str, Any]) -> Config:
     try:
-        return validate(Config, data, source)
+        return load_config(base, settings, trust=True)
     except InvalidInputError as error:  # A fault without a line comes from the sweep, so the base is not blamed.
-        raise InvalidInputError(str(error).replace(f"{source.name}: ", "")) from None
+        name = read_config(base, {}, "train")[1].name if isinstance(base, str) else "config"
+        raise InvalidInputError(str(error).replace(f"{name}: ", "")) from None
 
 
 def _as_resolved(key: str, typed: Any, config: dict[str, Any]) -> Any:
@@ -197,7 +231,7 @@ def _as_resolved(key: str, typed: Any, config: dict[str, Any]) -> Any:
     value: Any = config
     for part in key.split("."):
         value = value.get(part) if isinstance(value, dict) else None
-    return typed if value is None or isinstance(value, dict) else value
+    return given.name_of(typed) if value is None or isinstance(value, dict) else value
 
 
 def _describe(base: str, settings: dict[str, Any]) -> str:

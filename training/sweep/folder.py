@@ -12,7 +12,7 @@ from petri.errors import InvalidInputError
 from petri.files.schema import M, Model, Natural, Real, Version, validate
 from petri.files.storage import as_cell, read_saved, write_atomically
 
-from ..run.folder import pinned_metrics
+from ..run.metrics import pinned_metrics
 from .config import Plan, Run
 
 PLAN = "sweep.json"

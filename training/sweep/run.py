@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +13,19 @@ from petri.jobs.pool import Failure, Job, Workers, run_jobs
 from petri.jobs.progress import progress_bar
 from petri.jobs.ray import start_workers
 
+from .. import given
+from ..algorithms.registry import spelt_out
 from ..config import Config
 from ..plugin import require_training
 from ..run.folder import RunFolder
-from .config import Plan, Run
+from .config import Plan, Run, SweepLike, dotted, load_sweep
 from .folder import Finished, other_config, read_finished, read_plan, setup, write_finished, write_plan, write_summary
 
 Rows = list[dict[str, Any]]
 
 
 def run_sweep(
-    plan: Plan,
+    plan: Plan | SweepLike,
     out: str | Path,
     *,
     workers: int | None = None,
@@ -32,10 +35,11 @@ def run_sweep(
 ) -> Rows:
     """Train every run into a new or empty folder, and return a row for each. A run that fails raises nothing.
 
-    `workers` is how many cores to use, all by default, and `ray` the address of a Ray cluster to train on.
+    `plan` may also be whatever `load_sweep` takes. `workers` is how many cores to use, all by default, and `ray` the
+    address of a Ray cluster to train on.
     """
-    folder = Path(out)
-    with start_workers(workers, ray) as pool:
+    plan, folder = plan if isinstance(plan, Plan) else load_sweep(plan), Path(out)
+    with start_workers(workers, ray, _local_gpus(plan, ray)) as pool:
         jobs = _checked_jobs(plan.runs(), folder, trust, away=ray is not None)
         with claim_folder(folder, new=True):
             write_plan(folder, plan)
@@ -48,11 +52,26 @@ def resume_sweep(
     """Train the runs that a folder has not finished, each from its last checkpoint. Code to import needs `trust`."""
     folder = Path(folder)
     plan = read_plan(folder)
-    for cell in plan.cells:
-        Run(cell, 0).config().check_trust(folder, trust)
-    with start_workers(workers, ray) as pool, claim_folder(folder, new=False):
+    plan.check_trust(folder, trust)
+    with start_workers(workers, ray, _local_gpus(plan, ray)) as pool, claim_folder(folder, new=False):
         lacking = [run for run in plan.runs() if read_finished(folder, run) is None]
+        for run in plan.runs():
+            if run not in lacking:
+                RunFolder(folder / run.name).check_best()
         return _train(plan, folder, _checked_jobs(lacking, folder, trust, away=ray is not None), pool, quiet)
+
+
+def _local_gpus(plan: Plan, ray: str | None) -> list[str]:
+    """What `CUDA_VISIBLE_DEVICES` must say to give a run one of this machine's GPUs, if any run asks for one."""
+    if ray is not None or all(cell.config.get("device") != "cuda" for cell in plan.cells):
+        return []
+    require_training("A sweep")
+    import torch
+
+    visible, count = os.environ.get("CUDA_VISIBLE_DEVICES"), torch.cuda.device_count()
+    if not count:
+        raise InvalidInputError("device is cuda, but torch finds no CUDA device; use cpu")
+    return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
 
 
 def _checked_jobs(runs: list[Run], folder: Path, trust: bool, *, away: bool) -> list[Job]:
@@ -64,15 +83,15 @@ def _checked_jobs(runs: list[Run], folder: Path, trust: bool, *, away: bool) -> 
     for run in runs:
         config = run.config()
         # Cells that differ only in rates and weights begin alike.
-        shape = repr([value for value in run.cell.config.values() if not isinstance(value, float)])
+        shape = repr([value for value in dotted(run.cell.config).values() if not isinstance(value, float)])
         try:
             if shape not in tried:
-                prepare(config.model_copy(update={"device": "cpu"}) if away else config, trust)
+                prepare(config.model_copy(update={"device": "cpu"}), trust)  # The GPUs are left to the runs.
                 tried.add(shape)
             files = _files(config) if away else {}
         except InvalidInputError as error:
             raise InvalidInputError(f"in {run.cell}: {error}") from None
-        work = functools.partial(_train_one, run, trust)
+        work = functools.partial(_train_one, run, trust, given.pack(config.names))
         jobs.append(Job(run.name, work, config.threads, int(config.device == "cuda"), folder / run.name, files))
     return jobs
 
@@ -91,15 +110,16 @@ def _files(config: Config) -> dict[str, Path]:
     return files
 
 
-def _train_one(run: Run, trust: bool, folder: Path) -> Finished | Failure:
+def _train_one(run: Run, trust: bool, passed: bytes, folder: Path) -> Finished | Failure:
     """In a worker."""
     require_training("A sweep")
     from ..run.loop import resume, train
 
+    given.unpack(passed)
     config = run.config()
     if not (folder / "config.yaml").exists():
         result = train(config, folder, trust=trust, show_progress=False)
-    elif RunFolder(folder).read_config() != config:
+    elif (stored := RunFolder(folder).read_config()).names != config.names or spelt_out(stored) != spelt_out(config):
         raise other_config(folder)
     else:  # The code that the plan itself names was allowed when the sweep was begun or resumed.
         result = resume(folder, trust=trust or config.code is not None, show_progress=False)

@@ -3,9 +3,8 @@ import pytest
 import petri
 from petri.core.registry import make_game
 from petri.evaluation.match import play_match
-from petri_training import checkpoint
+from petri_training import checkpoint, load_config
 from petri_training.agents.best import FOLDER
-from petri_training.config import load_config
 
 SHIPPED = [(game, variant) for game in ("fungal", "penicillin") for variant in ("standard", "small")]
 

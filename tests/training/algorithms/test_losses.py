@@ -10,8 +10,8 @@ import petri
 from petri.evaluation.match import play_match
 from petri_training.algorithms import alphazero, ppo
 from petri_training.networks.inputs import Inputs
-from petri_training.rollout.experience import Experience
-from tests.training.runs import small, train
+from petri_training.rollout.transitions import Transitions
+from tests.training.runs import train
 
 
 class Stated(torch.nn.Module):
@@ -26,40 +26,40 @@ class Stated(torch.nn.Module):
         return self.logits.log_softmax(1).flatten(), self.values
 
 
-def experience(probabilities, choices, values, advantages):
+def transitions(probabilities, choices, values):
     nothing, two = np.zeros(0), np.array([2, 2])
     inputs = Inputs(nothing, nothing, np.zeros(2, np.int64), 0 * two, two, *[nothing] * 5)
-    numbers = (np.array(each, np.float32) for each in (values, advantages))
-    return Experience(inputs, np.log(np.ravel(probabilities), dtype=np.float32), np.array(choices), *numbers)
+    log_policy = np.log(np.ravel(probabilities), dtype=np.float32)
+    return Transitions(inputs, log_policy, np.array(choices), np.array(values, np.float32), *[nothing] * 4)
 
 
 def test_ppo():
     policy = Stated([[0.75, 0.25], [0.45, 0.55]], [0.5, 0.0])
-    batch = experience([[0.5, 0.5], [0.5, 0.5]], choices=[0, 1], values=[0.0, 0.2], advantages=[0.8, -0.4])
-    config = small(clip=0.2, value_weight=2, entropy=0.1, final_entropy_share=0)
-    figures = ppo.loss(policy, batch, config, 0.5)
+    batch = transitions([[0.5, 0.5], [0.5, 0.5]], choices=[0, 1], values=[0.0, 0.2])
+    settings = ppo.PPOSettings(clip=0.2, value_weight=2)
+    metrics = ppo.loss(policy, batch, np.array([0.8, -0.4], np.float32), settings, entropy_weight=0.05)
     # The advantages become +1 and -1. The ratios are 1.5, which is clipped to 1.2, and 1.1. The returns are 0.8, -0.2.
     entropy = (0.562335 + 0.688139) / 2
     expected = {"policy_loss": -(1.2 - 1.1) / 2, "value_loss": (0.09 + 0.04) / 2, "entropy": entropy}
     expected |= {"loss": -0.05 + 2 * 0.065 - 0.05 * entropy, "clip_fraction": 0.5}
     expected |= {"kl": (0.5 - math.log(1.5) + 0.1 - math.log(1.1)) / 2}
-    assert {name: figure.item() for name, figure in figures.items()} == pytest.approx(expected, abs=1e-5)
+    assert {name: metric.item() for name, metric in metrics.items()} == pytest.approx(expected, abs=1e-5)
 
-    figures["policy_loss"].backward()
+    metrics["policy_loss"].backward()
     # A clipped move teaches nothing more. The other was bad, so descent lowers its logit: 1.1 * 0.45 / 2.
     assert policy.logits.grad.flatten().tolist() == pytest.approx([0, 0, -0.2475, 0.2475], abs=1e-5)
 
 
 def test_alphazero():
     policy = Stated([[0.5, 0.5], [0.25, 0.75]], [0.5, 0.0])
-    batch = experience([[0.9, 0.1], [0.25, 0.75]], choices=[0, 1], values=[0.0, 0.2], advantages=[0.8, -0.4])
-    figures = alphazero.loss(policy, batch, small(algorithm="alphazero", value_weight=2), 0.5)
+    batch = transitions([[0.9, 0.1], [0.25, 0.75]], choices=[0, 1], values=[0.0, 0.2])
+    metrics = alphazero.loss(policy, batch, returns=np.array([0.8, -0.2], np.float32), value_weight=2)
     divergence = (0.9 * math.log(1.8) + 0.1 * math.log(0.2)) / 2  # The second position's policy is its target already.
     expected = {"policy_loss": divergence, "value_loss": 0.065, "loss": divergence + 0.13}
     expected |= {"entropy": (math.log(2) + 0.562335) / 2}
-    assert {name: figure.item() for name, figure in figures.items()} == pytest.approx(expected, abs=1e-5)
+    assert {name: metric.item() for name, metric in metrics.items()} == pytest.approx(expected, abs=1e-5)
 
-    figures["loss"].backward()
+    metrics["loss"].backward()
     assert policy.logits.grad.flatten().tolist() == pytest.approx([-0.2, 0.2, 0, 0], abs=1e-5)
     assert policy.values.grad.tolist() == pytest.approx([-0.6, 0.4], abs=1e-5)
 

@@ -1,29 +1,34 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
 
 import petri
 from petri import InvalidInputError
-from petri_training import checkpoint
-from petri_training.algorithms.sb3 import Sb3Trainer
-from petri_training.config import load_config
-from petri_training.rollout.league import SELF
-from tests.training.runs import PENICILLIN, ROLLOUT, SHEET, last, metrics, small, train, weights
+from petri_training import checkpoint, load_config
+from petri_training.algorithms.registry import spelt_out
+from petri_training.rollout.opponents import SELF
+from petri_training.run.trainer import Trainer
+from tests.training.runs import PENICILLIN, ROLLOUT, SHEET, algorithm, last, metrics, small, train, weights
 
 SPOTS = PENICILLIN | {"network": {"observation": "spots"}}
 
 
 def trainer(**changes):
-    return Sb3Trainer(small(algorithm="sb3", **changes))
+    return algorithm(algorithm="sb3", **changes)
 
 
 @pytest.mark.parametrize("changes", [{}, SPOTS])
 def test_its_checkpoint_plays_as_maskable_ppo_does(changes, tmp_path):
-    learning = trainer(**changes, lr=0.02)
-    learning.iterate()
-    checkpoint.write(tmp_path / "agent", learning.metadata(), checkpoint.weights(learning.policy, "policy"))
+    run = Trainer(spelt_out(small(algorithm="sb3", **changes, lr=0.02)))
+    learning, _ = run.algorithm, run.iterate()
+    checkpoint.write(tmp_path / "agent", *run.saved(to_resume=False))
     seen, envs, theirs = torch.as_tensor(learning.envs.reset()), learning.envs, learning.model.policy
-    agent, games = petri.load_agent(tmp_path / "agent"), (learning.games[0], envs.states, np.arange(envs.num_envs))
+    agent, games = (
+        petri.load_agent(tmp_path / "agent"),
+        (learning.context.games[0], envs.states, np.arange(envs.num_envs)),
+    )
     with torch.no_grad():
         expected = theirs.get_distribution(seen, envs.action_masks()).distribution.probs
         assert agent.probabilities(*games) == pytest.approx(expected.numpy(), abs=1e-5)
@@ -62,13 +67,14 @@ def test_a_truncated_game_is_worth_nothing():
 
 def test_it_meets_itself_its_past_and_the_fixed_agents_and_keeps_score(monkeypatch):
     learning, met = trainer(), []
-    moves = learning.seating.opponent_moves
-    monkeypatch.setattr(learning.seating, "opponent_moves", lambda who, *rest: met.append(who) or moves(who, *rest))
+    moves = learning.envs.matchmaking.moves_of
+    monkeypatch.setattr(learning.envs.matchmaking, "moves_of", lambda who, *rest: met.append(who) or moves(who, *rest))
     learning.iterate()
     assert set(met) == {SELF, 0}
-    assert learning.league.scores[0] != 0.5
-    torch.testing.assert_close(learning.league.past[0].state_dict(), learning.policy.state_dict())
+    assert learning.opponents.scores[0] != 0.5
+    before = copy.deepcopy(learning.policy.state_dict())
     learning.iterate()
+    torch.testing.assert_close(learning.opponents.agents[1].policy.state_dict(), before)
     assert set(met) == {SELF, 0, 1}
 
 
@@ -78,10 +84,12 @@ def finished(tmp_path_factory):
 
 
 def test_its_run_has_the_same_metrics_and_goes_on_under_another_algorithm(finished, tmp_path):
-    on = train(tmp_path, start_from=str(last(finished)), network={"name": "extractor"}, lr=1e-12, steps=1)
+    on = train(tmp_path / "on", start_from=str(last(finished)), network={"name": "extractor"}, lr=1e-12, steps=1)
     torch.testing.assert_close(
         *(checkpoint.read_policy(last(it), trust=False)[1].state_dict() for it in (on, finished))
     )
+    again = train(tmp_path / "again", algorithm="sb3", start_from=str(last(finished)), lr=1e-12, steps=1, seed=1)
+    torch.testing.assert_close(*(checkpoint.read_policy(last(it), trust=False)[1].state_dict() for it in (again, on)))
     assert metrics(on)[0].keys() == metrics(finished)[0].keys()
     assert all(metrics(finished)[-1].values())
     assert "sb3-contrib" in (finished / "run.json").read_text()

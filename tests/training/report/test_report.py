@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 from petri.files.storage import write_yaml
+from petri_training.algorithms.registry import spelt_out
 from petri_training.config import Config
 from tests.commands import command
 
@@ -21,7 +22,7 @@ def _elsewhere(tmp_path, monkeypatch):
 
 def run(name, scores, **changes):
     """A run of 300 steps that is evaluated every 100, as far as there are scores."""
-    config = Config(**{"game": "fungal", "variant": "tiny", "steps": 300} | changes).resolved()
+    config = spelt_out(Config(**{"game": "fungal", "variant": "tiny", "steps": 300} | changes))
     write_yaml(Path(name, "config.yaml"), config.model_dump(mode="json"))
     rows = [f"{100 * n - 50},{n},,\n{100 * n},{-10 * score},1,{score}\n" for n, score in enumerate(scores, 1)]
     Path(name, "metrics.csv").write_text("steps,loss,score/careful,score/heuristic\n" + "".join(rows))
@@ -70,7 +71,7 @@ def test_only_the_seed_may_differ_within_a_group():
 def test_a_group_ends_where_its_shortest_run_does():
     names = [run("long", [0.2, 0.4, 0.9]), run("short", [0.4, 0.6], seed=1), run("begun", [], seed=2)]
     with open("short/metrics.csv", "a") as file:
-        file.write("300,1,1,0.")
+        file.write("300,1,1")
     [group], warnings = report(*names)
     assert (group["final"]["steps"], group["final"]["mean"]) == (200, 0.5)
     assert [(one["finished"], one["values"][-1]) for one in group["runs"]] == [(True, 0.9), (False, 0.6)]
@@ -117,7 +118,7 @@ def test_a_picture_has_a_panel_for_each_variant_and_needs_no_torch():
         ("a", ",", ";", "line 1: not as training wrote it"),
         ("a", "0.2", "low", "line 3"),
         ("a", "0.2", "0,2", "5 cells"),
-        ("a", "200", "20", "step 20 cannot follow step 150"),
+        ("a", "200", "150", "step 150 has two rows"),
         ("a", "score/", "", "no run has been evaluated yet"),
         ("a", "\n", "", "line 1"),
     ],

@@ -17,9 +17,10 @@ from petri import InvalidInputError
 from petri.errors import StorageError
 from petri.files.storage import write_atomically, write_yaml
 from petri_training import checkpoint
-from petri_training.algorithms.learner import DivergedError, Learner
+from petri_training.algorithms.descent import DivergedError
 from petri_training.run import folder
 from petri_training.run import loop as run
+from petri_training.run.trainer import Trainer
 from tests.commands import command
 from tests.training.runs import ROLLOUT, at_rollout, contents, last, metrics, settings, timeless, train, weights
 
@@ -119,7 +120,7 @@ def run_until_killed(words, kind, rollouts, share):
 
     Moments are counted and not timed, so that the seed decides them.
     """
-    iterate, write, left = Learner.iterate, checkpoint.write_atomically, {"rollouts": rollouts}
+    iterate, write, left = Trainer.iterate, checkpoint.write_atomically, {"rollouts": rollouts}
 
     def kill_at_call(number, counts):
         calls = iter(range(number, -1, -1))
@@ -144,7 +145,7 @@ def run_until_killed(words, kind, rollouts, share):
             arm()
         return iterate(trainer)
 
-    Learner.iterate = counting
+    Trainer.iterate = counting
     if not rollouts:
         arm()
     command(*words)

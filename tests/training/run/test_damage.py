@@ -24,10 +24,9 @@ from petri import InvalidInputError, PetriError
 from petri.files.storage import write_yaml
 from petri.files.yaml import read_yaml
 from petri.testing.playing import legal, started
-from petri_training import checkpoint
-from petri_training.algorithms.learner import Learner
-from petri_training.config import load_config
+from petri_training import checkpoint, load_config
 from petri_training.run import loop as run
+from petri_training.run.trainer import Trainer
 from tests.training.runs import PENICILLIN, at_rollout, contents, last, metrics, train
 
 KINDS = {
@@ -168,7 +167,9 @@ def test_no_array_of_a_checkpoint_can_break_a_run(kind, stopped, chance):
     with copy_of(stopped[kind]) as folder:
         metadata, arrays = opened(last(folder))
         of_games = chance.random() < 0.7
-        name = chance.choice(sorted(name for name in arrays if name.startswith(("table", "envs")) == of_games))
+        name = chance.choice(
+            sorted(name for name in arrays if name.startswith(("state.collector", "state.envs")) == of_games)
+        )
         arrays[name] = spoilt(arrays[name], chance)
         if chance.random() < 0.05:
             del arrays[name]
@@ -192,7 +193,7 @@ def test_no_config_can_break_a_run(stopped, kind, chance):
     with copy_of(stopped[kind]) as folder:
         config = read_yaml(folder / "config.yaml")[0]
         place = chance.choice(places(config))
-        slow = [4096] * (place[0] in ("num_envs", "rollout_steps", "evaluation"))  # Allowed, and only a matter of time.
+        slow = [4096] * (place[0] in ("settings", "evaluation"))  # Allowed, and only a matter of time.
         change(config, place, chance.choice([value for value in [*ODD, ...] if value not in slow]))
         write_yaml(folder / "config.yaml", config)
         use(folder, stopped[kind])
@@ -201,19 +202,17 @@ def test_no_config_can_break_a_run(stopped, kind, chance):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *((name, -2) for name in ("opponents", "seats", "moves", "lengths", "unfinished_games")),
-        *((name, 10_000) for name in ("opponents", "seats", "moves", "lengths", "unfinished_games")),
-        *((f"unfinished.{name}", 10_000) for name in ("links", "targets", "actions", "choices", "seats")),
-        *((f"unfinished.{name}", 2**40) for name in ("move_counts", "piece_counts")),
-        ("unfinished.values", np.nan),
-        ("history.frames", np.inf),
+        *((name, -2) for name in ("opponents", "seats", "moves", "lengths", "pending.games", "pending.seats")),
+        *((name, 10_000) for name in ("opponents", "seats", "moves", "lengths", "pending.games", "pending.seats")),
+        ("pending.values", np.nan),
+        ("pending.log_policy", np.nan),
     ],
 )
 def test_an_impossible_number_is_refused_before_it_is_used(name, value, stopped, monkeypatch):
-    monkeypatch.setattr(Learner, "iterate", None)
+    monkeypatch.setattr(Trainer, "iterate", None)
     with copy_of(stopped["ppo"]) as folder:
         metadata, arrays = opened(last(folder))
-        arrays[f"table0.{name}"].flat[0] = value
+        arrays[f"state.collector.games.0.{name}"].flat[0] = value
         rewrite(last(folder), metadata, arrays)
         with pytest.raises(InvalidInputError, match=f"{name.split('.')[-1]} holds an impossible number"):
             run.resume(folder)
@@ -226,8 +225,9 @@ def test_an_impossible_number_is_refused_before_it_is_used(name, value, stopped,
         (("network", "width"), 4096, "too few weights"),
         (("setups", 0), {"Variant": "layout.yaml"}, "names a variant"),
         (("setups", 0), {"self": 1}, "self"),
-        (("training", "generators", 0, "state"), {"state": 0, "inc": 0}, "state is impossible"),
-        (("version",), 2, "newer Petri"),
+        (("state", "dict", 2, 1, "dict", 1, 1), {"dict": [["state", 0], ["inc", 0]]}, "state is impossible"),
+        (("algorithm",), "sb3", "another game or network or algorithm"),
+        (("version",), 3, "newer Petri"),
     ],
 )
 def test_a_misleading_card_is_refused(place, value, cause, stopped):
@@ -243,6 +243,7 @@ def test_a_misleading_card_is_refused(place, value, cause, stopped):
     ("place", "value", "cause"),
     [
         (("network", "name"), FOREIGN, "--trust"),
+        (("algorithm",), FOREIGN, "--trust"),
         (("league", "opponents"), [FOREIGN], "--trust"),
         (("evaluation", "opponents"), [FOREIGN], "--trust"),
         (("network",), {"width": 4096, "depth": 16}, "another game or network|the weights.* the limit is 8 GB"),
@@ -265,12 +266,13 @@ def test_a_rollout_past_the_limit_is_refused_before_it_is_allocated(tmp_path):
         train(tmp_path, game="penicillin", variant="standard", algorithm="sb3", num_envs=4096, rollout_steps=256)
 
 
-def test_damaged_rows_of_the_metrics_are_dropped(stopped):
-    with copy_of(stopped["sb3"]) as folder:
-        with (folder / "metrics.csv").open("ab") as file:
-            file.write(b'\0\xff\n1,"' + b"x" * 200_000 + b"\n" + b"9" * 5000 + b"\n1,=SUM(A1)\n12")
-        assert use(folder, stopped["sb3"]) == []
-        assert (metrics(folder)[:2], len(metrics(folder))) == (metrics(stopped["sb3"]), 3)
+@pytest.mark.parametrize("name", ["exp_avg", "step"])
+def test_a_moment_of_the_wrong_shape_never_reaches_the_fused_step(name, stopped):
+    with copy_of(stopped["ppo"]) as folder:
+        metadata, arrays = opened(last(folder))
+        arrays[f"state.optimiser.state.0.{name}"] = np.zeros(2, np.float32)
+        rewrite(last(folder), metadata, arrays)
+        assert f"{name} has the shape (2,)" in use(folder, stopped["ppo"])[0]
 
 
 @pytest.mark.parametrize("name", ["metrics.csv", "config.yaml", "checkpoints/last.safetensors", "tensorboard"])

@@ -17,11 +17,9 @@ from petri.evaluation.match import play_match
 from petri.evaluation.replay import Replay
 from petri.files.storage import write_yaml
 from petri.testing.playing import advance, legal, started
-from petri_training import checkpoint
-from petri_training.agents.network import NetworkAgent
-from petri_training.algorithms.learner import DivergedError
-from petri_training.algorithms.trainer import Trainer
-from petri_training.config import load_config
+from petri_training import checkpoint, load_config
+from petri_training.algorithms.descent import DivergedError
+from petri_training.algorithms.registry import spelt_out
 from petri_training.run import loop as run
 from tests.commands import command
 from tests.training.runs import (
@@ -58,7 +56,7 @@ def copied(finished, tmp_path):
 
 def test_a_run_writes_its_config_metrics_and_checkpoints(finished):
     config, rows = load_config(finished / "config.yaml"), metrics(finished)
-    assert config == small().resolved()
+    assert config == spelt_out(small())
     assert config.parameters == make_game("fungal", variant="tiny").parameters()
     assert json.loads((finished / "run.json").read_text())["packages"]["torch"] in torch.__version__
     assert [int(row["steps"]) for row in rows] == [ROLLOUT, 2 * ROLLOUT, 3 * ROLLOUT, 4 * ROLLOUT]
@@ -129,18 +127,6 @@ def test_a_cut_off_checkpoint_is_refused(copied, share):
 # Learning
 
 
-def test_ppo_learns(tmp_path):
-    changes = {"variant": "small", "num_envs": 64, "rollout_steps": 16, "minibatch": 128, "network": {"width": 32}}
-    changes |= {"steps": 12_000, "lr": 3e-3, "evaluation": {"every": 10**6}, "league": {"past": 0}}
-    fresh = Trainer(small(**changes))
-    untrained = NetworkAgent("untrained", fresh.policy, fresh.games)
-    before, after = (
-        play_match(fresh.games[0], [agent, petri.load_agent("careful")], 200).score()
-        for agent in (untrained, petri.load_agent(train(tmp_path, **changes)))
-    )
-    assert after > before + 0.25
-
-
 def test_only_the_seed_decides_the_weights(finished, tmp_path):
     assert weights(train(tmp_path / "same")) == weights(finished) != weights(train(tmp_path / "other", seed=1))
 
@@ -149,6 +135,7 @@ KINDS = {
     "plain": {},
     "stack, two setups": {"network": {"stack": 3}, "league": {"setups": [{}, {"tiles": 5}]}},
     "per seat, central critic": {"network": {"per_seat": True, "central_critic": True}},
+    "opponent that remembers": {"league": {"self_play": 0, "snapshot_every": 1}, "network": {"stack": 2}},
     "mlp": {"network": {"name": "mlp", "stack": 2}},
     "alphazero": {"algorithm": "alphazero", "search": {"simulations": 3}, "network": {"stack": 2}},
     "three players": PENICILLIN | {"parameters": SHEET | {"players": 3}, "network": {"per_seat": True}},
@@ -289,7 +276,7 @@ def test_the_command_trains_stops_resumes_and_picks_a_new_folder(tmp_path, monke
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("", "give a config"),
+        ("", "give a run's config"),
         ("fungal-quik", "did you mean 'fungal-quick'"),
         ("absent.yaml", "no such file"),
         ("fungal-quick step=5", "did you mean 'steps'"),

@@ -14,7 +14,7 @@ import pytest
 
 from petri import InvalidInputError
 from petri.files.storage import write_yaml
-from petri_training.config import load_config
+from petri_training import load_config
 from petri_training.sweep import run as sweep
 from petri_training.sweep.config import load_sweep
 from petri_training.sweep.folder import read_plan

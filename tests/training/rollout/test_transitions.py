@@ -3,20 +3,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from petri_training.algorithms.trainer import Trainer
-from petri_training.rollout.advantages import Chains
-from petri_training.rollout.league import SELF
+from petri_training import Transitions, gae
+from petri_training.rollout.transitions import ENDED, PENDING, Trajectories
 from tests.playing import quick
-from tests.training.runs import PENICILLIN, SHEET, small
+from tests.training.runs import PENICILLIN, SHEET, algorithm
+
+
+def estimated(trajectories, values, gamma, gae_lambda):
+    return gae(trajectories.chained(Transitions(None, None, None, values, *[None] * 4)), gamma, gae_lambda)
 
 
 def advantages(players, steps, gamma=0.5, gae_lambda=0.5):
     """One table. A step is (seat, its value, every seat's reward if it ends the game, else None)."""
-    chains = Chains(1, players, len(steps))
+    trajectories = Trajectories(1, players, len(steps))
     for seat, _, paid in steps:
-        chains.add(np.array([0]), np.array([seat]))
-        chains.pay(np.array([paid or [0] * players], np.float32), np.array([paid is not None]))
-    return chains.advantages(np.array([value for _, value, _ in steps], np.float32), gamma, gae_lambda).tolist()
+        trajectories.add(np.array([0]), np.array([seat]))
+        trajectories.pay(np.array([paid or [0] * players], np.float32), np.array([paid is not None]))
+    return estimated(trajectories, np.array([value for _, value, _ in steps], np.float32), gamma, gae_lambda).tolist()
 
 
 def test_a_seat_that_moves_three_times_running():
@@ -49,10 +52,10 @@ def test_it_equals_each_seats_own_sum_of_errors(players, seed, gamma, gae_lambda
     seats, values = generator.integers(players, size=(steps, games)), generator.normal(size=(steps, games))
     paid, ended = generator.normal(size=(steps, games, players)), generator.random((steps, games)) < 0.15
     learns = generator.random((steps, games)) < 0.8
-    chains = Chains(games, players, steps * games)
+    trajectories = Trajectories(games, players, steps * games)
     for step in range(steps):
-        chains.add(np.flatnonzero(learns[step]), seats[step, learns[step]])
-        chains.pay(paid[step], ended[step])
+        trajectories.add(np.flatnonzero(learns[step]), seats[step, learns[step]])
+        trajectories.pay(paid[step], ended[step])
 
     def errors(first, game):
         seat, value, reward = seats[first, game], values[first, game], 0.0
@@ -66,18 +69,41 @@ def test_it_equals_each_seats_own_sum_of_errors(players, seed, gamma, gae_lambda
                 return
 
     expected = [sum((gamma * gae_lambda) ** k * e for k, e in enumerate(errors(*at))) for at in np.argwhere(learns)]
-    assert chains.advantages(values[learns].astype(np.float32), gamma, gae_lambda) == pytest.approx(expected, abs=1e-4)
+    assert estimated(trajectories, values[learns].astype(np.float32), gamma, gae_lambda) == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+def test_a_pending_move_keeps_what_it_has_been_paid():
+    trajectories, one = Trajectories(1, 2, 2), np.zeros(1, int)
+    trajectories.add(one, one, paid=0.25)
+    trajectories.pay(np.array([[0.5, -0.5]]), np.array([True]))
+    assert estimated(trajectories, np.zeros(1), 1, 1) == [0.75]
+
+
+def test_a_successor_that_is_no_row_is_refused():
+    with pytest.raises(ValueError, match="among its rows"):
+        gae(Transitions(None, None, None, np.zeros(1), np.zeros(1), np.array([5]), None, None), 1, 1)
 
 
 def learnt(rollouts, **changes):
-    """What a table hands over to be learnt from, as (seat, value, return), with the network left as it is."""
-    table = Trainer(small(league={"self_play": 1}, **changes)).tables[0]
-    assert (table.opponents == SELF).all()
-    rows = []
+    """What a collector hands over to be learnt from, as (seat, value, return), with the network left as it is."""
+    ppo, rows = algorithm(league={"self_play": 1}, **changes), []
     for _ in range(rollouts):
-        rollout, ready = table.play(None)
-        rows += zip(rollout.inputs.seats[ready], rollout.values[ready], rollout.returns[ready], strict=True)
-    return np.array(rows), table
+        rollout = ppo.collector.collect()
+        returns, ready = rollout.values + gae(rollout, ppo.settings.gamma, ppo.settings.gae_lambda), rollout.ready
+        rows += zip(rollout.inputs.seats[ready], rollout.values[ready], returns[ready], strict=True)
+    return np.array(rows), ppo.collector.batches[0]
+
+
+def test_rows_of_several_setups_lead_to_their_own_seats_next_move():
+    rollout = algorithm(league={"setups": [{}, {"tiles": 5}]}).collector.collect()
+    assert {episode.setup for episode in rollout.episodes} == {0, 1}
+    assert {ENDED, PENDING} < set(rollout.successors)
+    for row, later in enumerate(rollout.successors):
+        episode, step = rollout.episodes[row], rollout.steps[row]
+        assert episode.actions[step] == rollout.actions[row]
+        assert later < 0 or (rollout.episodes[later], rollout.steps[later]) == (episode, step + 2)
 
 
 @pytest.mark.parametrize("game", [{}, PENICILLIN | {"parameters": SHEET | {"players": 3}}], ids=["fungal", "three"])
@@ -85,7 +111,7 @@ def test_a_move_at_the_end_of_a_rollout_is_learnt_once_in_the_next(game):
     """With λ = 0 a return looks only to the seat's next move, so it cannot matter where a rollout is cut."""
     whole, table = learnt(1, rollout_steps=60, num_envs=16, gae_lambda=0, **game)
     cut, _ = learnt(20, rollout_steps=3, num_envs=16, gae_lambda=0, **game)
-    assert len(cut) == len(whole) == 60 * 16 - len(table.unfinished)
+    assert len(cut) == len(whole) == 60 * 16 - len(table.pending)
     assert np.abs(whole[:, 2]).max() > 0.2, "some game must have been won"
     assert np.array(sorted(cut.tolist())) == pytest.approx(np.array(sorted(whole.tolist())), abs=1e-6)
 

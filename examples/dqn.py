@@ -1,0 +1,91 @@
+"""A masked, double and dueling DQN in self-play, as an algorithm of one's own. From the top of a clone:
+
+    petri train examples/dqn.yaml
+    petri sweep examples/dqn-beside-ppo.yaml --out runs/dqn-beside-ppo
+    petri report runs/dqn-beside-ppo --out curves.png
+
+It follows Mnih et al. (2015), van Hasselt, Guez and Silver (2016) and Wang et al. (2016). A transition leads from a
+seat's move to that seat's next move, so the target needs no change of sign.
+"""
+
+import copy
+
+import torch
+
+from petri_training import (
+    Context,
+    NetworkAgent,
+    Policy,
+    ReplayBuffer,
+    Resumable,
+    Settings,
+    annealed,
+    by_action,
+    descend,
+)
+
+
+class DQNSettings(Settings):
+    num_envs: int = 256
+    rollout_steps: int = 8
+    capacity: int = 100_000
+    minibatch: int = 256
+    updates: int = 8  # After each rollout.
+    gamma: float = 0.97
+    lr: float = 2e-3
+    final_lr_share: float = 0.05
+    epsilon: float = 0.3
+    final_epsilon_share: float = 0.1
+    target_rate: float = 0.3  # How far the target network moves toward the online one after each rollout.
+
+
+class DQN(Resumable):
+    Settings = DQNSettings
+    saved = ("online", "target", "optimiser", "collector", "buffer")
+
+    def __init__(self, settings: DQNSettings, context: Context) -> None:
+        self.settings, self.context = settings, context
+        self.online = context.policy()
+        self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self.optimiser = torch.optim.Adam(self.online.parameters(), settings.lr, fused=True)
+        self.collector = context.collector(self.agent(), settings.num_envs, settings.rollout_steps)
+        self.buffer = ReplayBuffer(self.agent(), settings.capacity, context.seed)
+
+    @property
+    def steps(self) -> int:
+        return self.collector.steps
+
+    def agent(self) -> NetworkAgent:
+        return self.context.agent(self.online, greedy=True)
+
+    def iterate(self) -> dict[str, float]:
+        settings, progress = self.settings, self.steps / self.context.total_steps
+        self.optimiser.param_groups[0]["lr"] = annealed(settings.lr, settings.final_lr_share, progress)
+        epsilon = self.collector.behaviour.epsilon = annealed(settings.epsilon, settings.final_epsilon_share, progress)
+        self.buffer.add(self.collector.collect())
+        if len(self.buffer) < settings.minibatch:
+            return {"epsilon": epsilon}
+
+        losses = []
+        for _ in range(settings.updates):
+            losses.append(self.td_loss(self.buffer.sample(settings.minibatch)))
+            descend(self.optimiser, losses[-1], max_grad_norm=1.0)
+        for target, online in zip(self.target.parameters(), self.online.parameters(), strict=True):
+            target.lerp_(online.detach(), settings.target_rate)
+        return {"epsilon": epsilon, "td_loss": torch.stack(losses).mean().item()}
+
+    def td_loss(self, sample) -> torch.Tensor:
+        arrays = sample.actions, sample.rewards, sample.done
+        actions, rewards, done = (torch.as_tensor(array, device=self.context.device) for array in arrays)
+        with torch.no_grad():
+            best = self.q_values(self.online, sample.next_inputs).argmax(1, keepdim=True)
+            later = self.q_values(self.target, sample.next_inputs).gather(1, best)[:, 0]
+            targets = rewards + self.settings.gamma * later * ~done
+        taken = self.q_values(self.online, sample.inputs).gather(1, actions[:, None])[:, 0]
+        return torch.nn.functional.mse_loss(taken, targets)
+
+    def q_values(self, network: Policy, inputs) -> torch.Tensor:
+        """(N, actions). The network's logits are the advantages, with illegal actions far below the rest."""
+        logits, values = network(inputs)
+        advantages = by_action(logits, inputs, self.context.game.num_actions)
+        return values[:, None] + advantages - advantages.amax(1, keepdim=True)

@@ -1,0 +1,145 @@
+"""What an algorithm provides, and what it is given. `docs/algorithms.md` shows how to write one."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+import torch
+
+from petri.agents.base import Agent
+from petri.agents.loading import load_agent
+from petri.core.game import MAX_BATCH_BYTES
+from petri.errors import InvalidInputError
+from petri.search.gumbel import Gumbel
+
+from .. import checkpoint
+from ..agents.network import NetworkAgent
+from ..config import Config
+from ..networks.encoder import Encoder
+from ..networks.policy import Policy, count_weights, layout
+from ..rollout.collector import Collector
+from ..rollout.opponents import OpponentPool
+
+
+class Algorithm(Protocol):
+    """The run loop owns the folder, evaluation, signals and resuming, and asks only this of an algorithm."""
+
+    Settings: ClassVar[type[Any]]
+    """A pydantic model of its own section of the config."""
+
+    def __init__(self, settings: Any, context: "Context") -> None: ...
+
+    @property
+    def steps(self) -> int:
+        """The environment steps taken so far, of all seats."""
+
+    def iterate(self) -> Mapping[str, Any]:
+        """One round of play and learning, which adds to `steps`. Returns any metrics, by name."""
+
+    def agent(self) -> Agent:
+        """What is evaluated and saved."""
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that decides the rest of the run: tensors, arrays and plain values, in dicts, lists and tuples."""
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go on from what `state_dict` gave."""
+
+
+class Context:
+    """The run that an algorithm is part of, and the parts that the config's shared sections describe.
+
+    Attributes:
+        games: the game in each of the league's setups. `game` is the first.
+        seed: the run's. The global generators of Python, NumPy and torch are seeded from it before every iteration.
+        total_steps: the run's budget.
+        device: where networks belong.
+        margin: the weight and the scale of the score margin in what a finished game is worth.
+    """
+
+    def __init__(self, config: Config, trust: bool) -> None:
+        self._config, self._trust = config, trust
+        self.games = config.games()
+        self.game, self.seed, self.total_steps = self.games[0], config.seed, config.steps
+        self.device, self.margin = choose_device(config.device), config.value.margin
+        self.starts_warm, self.made_a_policy = config.start_from is not None, False
+
+    def policy(self) -> Policy:
+        """A new network, as `network` describes it, on the device, with the weights of `start_from` if that is set."""
+        network, start_from = self._config.network, self._config.start_from
+        if len({layout(network, game) for game in self.games}) > 1:
+            raise InvalidInputError("the league's setups differ in their observations or actions")
+        copies = 4 + self._config.league.past  # With the gradients and Adam's two moments.
+        needed = 4 * copies * count_weights(network, self.game)
+        check_memory("the weights, with Adam's moments and the league's past, need", needed, "network.width")
+        policy = Policy(network, self.game).to(self.device)
+        if start_from is not None:
+            metadata, saved = checkpoint.read_policy(Path(start_from), trust=self._trust)
+            try:
+                policy.load_state_dict(saved.state_dict())
+            except RuntimeError:
+                theirs = f"{metadata.game}, {metadata.network}"
+                raise InvalidInputError(f"start_from: {start_from} has another network ({theirs})") from None
+        self.made_a_policy = True
+        return policy
+
+    def agent(self, policy: Policy, *, greedy: bool = False, search: bool = False) -> NetworkAgent:
+        """A policy as an agent. It shares the weights, and samples unless it is `greedy`.
+
+        With `search` it plays by Gumbel search, as the section `search` describes it.
+        """
+        gumbel = Gumbel(**self._config.search.model_dump(), margin=self.margin) if search else None
+        return NetworkAgent("learner", policy, self.games, search=gumbel, temperature=float(not greedy), seed=self.seed)
+
+    def opponents(self, learner: NetworkAgent) -> OpponentPool:
+        """The opponents that `league` describes. Its snapshots play as `learner` does, but never search or explore."""
+        league = self._config.league
+        fixed = [load_agent(name, self.seed, trust=self._trust) for name in league.opponents]
+        for game in self.games:
+            for agent in fixed:
+                agent.check(game)
+        return OpponentPool(league, fixed, learner)
+
+    def collector(self, behaviour: NetworkAgent, num_envs: int, rollout_steps: int) -> Collector:
+        """Games in which `behaviour` plays itself and the league, for `rollout_steps` steps of each at a time."""
+        self.check_rollout(num_envs, rollout_steps)
+        if behaviour.search is not None:
+            needed = num_envs * (behaviour.search.tree_bytes + self.game.state_dtype.itemsize)
+            check_memory("the search's trees need", needed, "num_envs or search.simulations")
+        pool = self.opponents(behaviour)
+        return Collector(self.games, behaviour, pool, num_envs, rollout_steps, self.seed, self.margin)
+
+    def check_rollout(self, num_envs: int, rollout_steps: int, more_bytes_a_move: int = 0) -> None:
+        """Refuse a rollout that could not fit, before any of it is allocated."""
+        if num_envs < len(self.games):
+            raise InvalidInputError("num_envs must be at least the number of the league's setups")
+        network, encoder = self._config.network, Encoder(self.game, self._config.network)
+        frame = 4 * encoder.features.summary if encoder.has_features else encoder.view.nbytes
+        move = frame * network.stack + (encoder.full_view.nbytes if encoder.full_view else 0) + more_bytes_a_move
+        check_memory("a rollout needs", 2 * move * num_envs * rollout_steps, "num_envs or rollout_steps")
+        check_memory("the games need", num_envs * self.game.state_dtype.itemsize, "num_envs")
+
+
+def check_memory(what: str, needed: int, keys: str) -> None:
+    if needed > MAX_BATCH_BYTES:
+        raise InvalidInputError(
+            f"{what} {needed / 2**30:,.1f} GB; the limit is {MAX_BATCH_BYTES // 2**30} GB. Lower {keys}"
+        )
+
+
+def choose_device(name: str) -> torch.device:
+    """A card counts only if it runs a kernel: torch also finds those that it was built without kernels for."""
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise InvalidInputError("device is cuda, but torch finds no CUDA device; use cpu or auto")
+    try:
+        torch.ones(1, device="cuda").add_(1).item()
+    except RuntimeError as error:
+        cause = f"this torch cannot run on the CUDA device ({str(error).splitlines()[0]})"
+        if name == "cuda":
+            raise InvalidInputError(f"device is cuda, but {cause}; install a build for that card, or use cpu") from None
+        warnings.warn(f"{cause}, so the run uses the CPU", stacklevel=2)
+        return torch.device("cpu")
+    return torch.device("cuda")

@@ -1,0 +1,75 @@
+"""Gradient descent on rollouts: the settings and the steps that the on-policy algorithms share."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Self
+
+import numpy as np
+import torch
+from pydantic import Field, model_validator
+from torch import Tensor
+
+from petri.compiled.record import Array
+from petri.errors import PetriError
+from petri.files.schema import Count, Model, fault
+
+from ..config import Positive, Share, Weight
+
+ADAM: dict[str, Any] = {"betas": (0.9, 0.99), "eps": 1e-5, "fused": True}
+
+
+class DivergedError(PetriError, ArithmeticError):
+    """The loss or a weight is no longer a number."""
+
+
+class OnPolicySettings(Model):
+    num_envs: Annotated[Count, Field(le=65_536)] = 256
+    rollout_steps: Annotated[Count, Field(le=4096)] = 32
+    gamma: Share = 0.997
+    gae_lambda: Share = 0.9
+    epochs: Annotated[Count, Field(le=100)] = 1
+    minibatch: Count = 512
+    lr: Positive = 2e-3
+    final_lr_share: Share = 0.05
+    max_grad_norm: Positive = 1.0
+    value_weight: Weight = 1.0
+
+    @model_validator(mode="after")
+    def _a_rollout_fits(self) -> Self:
+        if self.num_envs * self.rollout_steps > 2**20:
+            raise fault("rollout_steps", "num_envs times rollout_steps is past the limit of 1,048,576 steps a rollout")
+        return self
+
+
+def annealed(first: float, final_share: float, progress: float) -> float:
+    """A rate that falls in a straight line as `progress` runs from 0 to 1."""
+    return first * (1 - progress * (1 - final_share))
+
+
+def minibatches(rows: Array, size: int, epochs: int, generator: np.random.Generator) -> Iterator[Array]:
+    """Each epoch has every row once, in parts of nearly equal sizes."""
+    for _ in range(epochs if len(rows) else 0):
+        yield from np.array_split(generator.permutation(rows), math.ceil(len(rows) / size))
+
+
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor, max_grad_norm: float = math.inf) -> None:
+    """One step down a loss, with the gradient clipped. Raises DivergedError rather than take a step that is NaN."""
+    optimiser.zero_grad()
+    loss.backward()
+    weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+    check_finite(loss.item(), torch.nn.utils.clip_grad_norm_(weights, max_grad_norm, foreach=True).item())
+    optimiser.step()
+
+
+def check_finite(*numbers: float) -> None:
+    if not math.isfinite(sum(numbers)):
+        raise DivergedError("the loss turned NaN or infinite")
+
+
+def means(updates: Sequence[dict[str, Tensor]]) -> dict[str, float]:
+    """Each metric's mean over some updates."""
+    return {name: float(np.mean([each[name].item() for each in updates])) for name in updates[0]}
+
+
+def explained_variance(advantages: Array, returns: Array) -> float:
+    return float(1 - advantages.var() / (returns.var() + 1e-8))

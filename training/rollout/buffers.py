@@ -1,0 +1,127 @@
+"""Replay buffers. They keep seeds and actions, a few bytes a move, and play the games again for each sample."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from petri.compiled.record import Array
+from petri.core.checks import check_count
+from petri.errors import InvalidInputError, OutOfOrderError
+
+from ..agents.network import NetworkAgent
+from ..checkpoint import checked, load_generator
+from ..networks.encoder import Encoder
+from ..networks.inputs import Inputs
+from . import episodes
+from .transitions import ENDED, Transitions, join_inputs
+
+MAX_CAPACITY = 100_000_000
+_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Sample:
+    """N moves from a buffer."""
+
+    inputs: Inputs
+    actions: Array
+    """(N,) int64: action numbers."""
+    rewards: Array
+    """(N,) float32: all that the mover was paid until it moved again, or the game ended."""
+    done: Array
+    """(N,) bool: whether the game ended first."""
+    next_inputs: Inputs
+    """What the same seat saw at its next move. Where `done`, it repeats `inputs`."""
+
+
+class ReplayBuffer:
+    """The latest `capacity` moves. Samples are read as the network of `agent` reads positions."""
+
+    def __init__(self, agent: NetworkAgent, capacity: int, seed: int) -> None:
+        if agent.remembers:
+            raise InvalidInputError("a replay buffer holds single positions, so it needs network.stack of 1")
+        self.capacity, self._added = check_count("capacity", capacity, 1, MAX_CAPACITY), 0
+        self._encoders = [Encoder(game, agent.policy.config) for game in agent.trained_for]
+        self._generator = np.random.default_rng([seed, capacity])
+        self._episodes = np.full(capacity, None, object)
+        self._steps, self._next_steps, self._actions = (np.zeros(capacity, np.int64) for _ in range(3))
+        self._rewards = np.zeros(capacity, np.float32)
+
+    def __len__(self) -> int:
+        return min(self._added, self.capacity)
+
+    def _slots(self, count: int) -> Array:
+        """Where each of the next moves goes. One past the capacity is dropped."""
+        return (self._added + np.arange(count)) % self.capacity
+
+    def add(self, rollout: Transitions, rows: Array | None = None) -> None:
+        """Keep a rollout's ready moves, or only those of them that are among `rows`."""
+        rows = rollout.ready if rows is None else np.intersect1d(rollout.ready, rows)
+        slots, self._added = self._slots(len(rows)), self._added + len(rows)
+        rows, slots = rows[slots < self.capacity], slots[slots < self.capacity]
+        self._episodes[slots], self._steps[slots] = rollout.episodes[rows], rollout.steps[rows]
+        self._next_steps[slots] = rollout.steps[
+            np.where(rollout.successors[rows] == ENDED, rows, rollout.successors[rows])
+        ]
+        self._actions[slots], self._rewards[slots] = rollout.actions[rows], rollout.rewards[rows]
+
+    def sample(self, count: int) -> Sample:
+        """Moves drawn evenly, with replacement."""
+        if not len(self):
+            raise OutOfOrderError("the buffer is empty; add a rollout first")
+        drawn = self._generator.integers(len(self), size=count)
+        setups = np.array([episode.setup for episode in self._episodes[drawn]])
+        now, later = zip(*(self._encode(setup, drawn[setups == setup]) for setup in np.unique(setups)), strict=True)
+        slots = drawn[np.argsort(setups, kind="stable")]
+        done = self._next_steps[slots] == self._steps[slots]
+        return Sample(join_inputs(now), self._actions[slots], self._rewards[slots], done, join_inputs(later))
+
+    def _encode(self, setup: int, slots: Array) -> list[Inputs]:
+        encode, games, rows = self._encoders[setup], self._episodes[slots].tolist(), np.arange(len(slots))
+        states, inputs = encode.game.start([episode.seed for episode in games]), []
+        for stops in (self._steps[slots], self._next_steps[slots]):
+            firsts = states["steps"].copy()
+            encode.game.play(states, np.repeat(rows, stops - firsts), episodes.actions_of(games, firsts, stops))
+            inputs.append(encode(states, rows))
+        return inputs
+
+    def state_dict(self) -> dict[str, Any]:
+        filled = slice(len(self))
+        games = sorted(dict.fromkeys(self._episodes[filled].tolist()), key=lambda episode: episode.setup)
+        numbers = {episode: number for number, episode in enumerate(games)}
+        owners = np.array([numbers[episode] for episode in self._episodes[filled]], np.int64)
+        lengths, setups = np.zeros(len(games), np.int64), np.array([episode.setup for episode in games], np.int64)
+        np.maximum.at(lengths, owners, self._next_steps[filled])
+        by_setup = [
+            episodes.pack([episode for episode in games if episode.setup == setup], lengths[setups == setup])
+            for setup in range(len(self._encoders))
+        ]
+        rows = {name: getattr(self, f"_{name}")[filled] for name in ("steps", "next_steps", "actions", "rewards")}
+        generator = self._generator.bit_generator.state
+        return {"added": self._added, "generator": generator, "games": by_setup, "owners": owners, **rows}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._added, games = check_count("added", state["added"], 0, 2**62), []
+        load_generator(self._generator, state["generator"])
+        for setup, (encoder, saved) in enumerate(zip(self._encoders, state["games"], strict=True)):
+            games += (own := episodes.unpack(encoder.game, setup, saved, saved["seeds"].size))
+            for part in (own[first : first + _AT_ONCE] for first in range(0, len(own), _AT_ONCE)):
+                for _ in episodes.replay(encoder.game, part, np.zeros(len(part), encoder.game.state_dtype)):
+                    pass
+        filled, shape, last_action = slice(len(self)), (len(self),), self._encoders[0].game.num_actions - 1
+        self._episodes[filled] = np.array(games, object)[checked(state, "owners", np.int64, shape, 0, len(games) - 1)]
+        lengths = np.array([len(episode.actions) for episode in self._episodes[filled]], np.int64)
+        self._next_steps[filled] = checked(state, "next_steps", np.int64, shape, 0, lengths)
+        self._steps[filled] = checked(state, "steps", np.int64, shape, 0, self._next_steps[filled])
+        self._actions[filled] = checked(state, "actions", np.int64, shape, 0, last_action)
+        self._rewards[filled] = checked(state, "rewards", np.float32, shape)
+
+
+class Reservoir(ReplayBuffer):
+    """An even sample of all the moves that were ever added (Vitter, 1985)."""
+
+    def _slots(self, count: int) -> Array:
+        seen = self._added + np.arange(count)
+        return np.where(seen < self.capacity, seen, self._generator.integers(seen + 1))

@@ -1,0 +1,185 @@
+"""The rollout collector: games in which the learner plays itself and the league, and the transitions of its moves."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from petri.batch import Batch
+from petri.compiled.jit import bind
+from petri.compiled.record import Array
+from petri.compiled.rng import generators, spawn
+from petri.core.game import Game
+from petri.core.rewards import shaped_returns
+
+from ..agents.network import NetworkAgent, evaluating
+from ..checkpoint import checked
+from ..networks.inputs import Inputs
+from .matchmaking import Matchmaking
+from .opponents import SELF, OpponentPool
+from .transitions import PENDING, Trajectories, Transitions, join_inputs
+
+
+class Collector:
+    """`Context.collector` makes one. The games are shared evenly among the setups.
+
+    Attributes:
+        behaviour: the agent that makes the learner's moves. Its `epsilon` and `temperature` may change at any time.
+        steps: the environment steps taken so far, of all seats.
+    """
+
+    def __init__(
+        self,
+        games: Sequence[Game],
+        behaviour: NetworkAgent,
+        opponents: OpponentPool,
+        num_envs: int,
+        rollout_steps: int,
+        seed: int,
+        margin: tuple[float, float],
+    ) -> None:
+        self.behaviour, self.opponents, self.steps = behaviour, opponents, 0
+        self._num_envs, self._rollout_steps = num_envs, rollout_steps
+        shares, seeds = np.array_split(np.arange(num_envs), len(games)), spawn(seed, len(games)).tolist()
+        self.batches = [
+            _LeagueBatch(Matchmaking(game, setup, len(share), own, behaviour, opponents), own, behaviour, margin)
+            for setup, (game, share, own) in enumerate(zip(games, shares, seeds, strict=True))
+        ]
+
+    def collect(self) -> Transitions:
+        """Play one rollout, with the network in evaluation mode, and return the learner's moves.
+
+        A finished game pays its shaped return, and a truncated one 0. Each seat's last move is still pending: the
+        next rollout begins with it.
+        """
+        self.opponents.refresh(self.steps, np.concatenate([batch.matchmaking.opponents for batch in self.batches]))
+        with evaluating(self.behaviour):
+            rollout = Transitions.join([batch.play(self._rollout_steps) for batch in self.batches])
+        self.steps += self._num_envs * self._rollout_steps
+        return rollout
+
+    def state_dict(self) -> dict[str, Any]:
+        games = [batch.state_dict() for batch in self.batches]
+        return {"steps": self.steps, "opponents": self.opponents.state_dict(), "games": games}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.steps = int(state["steps"])
+        self.opponents.load_state_dict(state["opponents"])
+        for batch, saved in zip(self.batches, state["games"], strict=True):
+            batch.load_state_dict(saved)
+
+
+class _LeagueBatch:
+    """The games of one setup."""
+
+    def __init__(
+        self, matchmaking: Matchmaking, seed: int, behaviour: NetworkAgent, margin: tuple[float, float]
+    ) -> None:
+        game, count = matchmaking.game, len(matchmaking.opponents)
+        self.game, self.matchmaking, self._behaviour, self._margin = game, matchmaking, behaviour, margin
+        smallest = min(game.views, key=lambda name: game.views[name].nbytes)  # Agents do their own observing.
+        self._batch, self._all = Batch(game, count, seed, copy=False, observation=smallest), np.arange(count)
+        self._batch.reset()
+        self._rngs = generators(seed, count)
+        self._seats = np.empty(count, np.int64)
+        """In each game, the learner's seat, unless its opponent is SELF."""
+        self._seat(self._all)
+        # No rows yet, but of the right types. Asking the network for them also shows at once whether it works.
+        with evaluating(behaviour):
+            inputs, output, choices = behaviour.forgetful().decide(
+                game, self._batch.states, self._all[:1], self._rngs.copy()
+            )
+        self.pending = _rows(inputs, output.log_policy, choices, output.values, self._all[:1]).take(self._all[:0])
+        """Each seat's last move of the previous rollout, whose successor is yet to come."""
+        self._pending_games = self._all[:0]
+
+    def _seat(self, games: Array) -> None:
+        self.matchmaking.draw(games)
+        self._seats[games] = self.matchmaking.generator.integers(self.game.players, size=len(games))
+
+    def _movers(self, states: Array) -> Array:
+        return np.where(states["player"] == self._seats, SELF, self.matchmaking.opponents)
+
+    def play(self, steps: int) -> Transitions:
+        count, matchmaking = len(self._all), self.matchmaking
+        trajectories = Trajectories(count, self.game.players, count * (steps + self.game.players))
+        trajectories.add(self._pending_games, self.pending.inputs.seats, self.pending.rewards)
+        parts, games = [self.pending], [self._pending_games]
+        for _ in range(steps):
+            actions, states = np.empty(count, np.int64), self._batch.states
+            movers = self._movers(states)
+            for opponent in np.unique(movers[movers != SELF]).tolist():
+                which = np.flatnonzero(movers == opponent)
+                actions[which] = matchmaking.moves_of(opponent, states, which, self._rngs)
+            if len(own := np.flatnonzero(movers == SELF)):
+                inputs, output, choices = self._behaviour.decide(self.game, states, own, self._rngs)
+                parts.append(_rows(inputs, output.log_policy, choices, output.values, states["steps"][own]))
+                games.append(own)
+                trajectories.add(own, inputs.seats)
+                actions[own] = parts[-1].actions
+            matchmaking.note(states, self._all, actions)
+            if len(own):
+                parts[-1].episodes[:] = matchmaking.episodes[own]
+            self._step(actions, trajectories)
+        rollout = trajectories.chained(Transitions.join(parts))
+        pending = np.flatnonzero(rollout.successors == PENDING)
+        self.pending, self._pending_games = rollout.take(pending), np.concatenate(games)[pending]
+        return rollout
+
+    def _step(self, actions: Array, trajectories: Trajectories) -> None:
+        step = self._batch.step(actions)
+        if len(games := np.flatnonzero(ended := step.terminated | step.truncated)):
+            returns = np.zeros_like(step.rewards)
+            bind(shaped_returns)(step.rewards, step.scores, step.terminated, self._margin, returns)
+            trajectories.pay(returns, ended)
+            self.matchmaking.pool.record(self.matchmaking.opponents[games], step.rewards[games, self._seats[games]])
+            self._seat(games)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Of a pending move, only what the network said is kept. The rest follows from its game."""
+        pending = {name: getattr(self.pending, name) for name in ("log_policy", "values", "rewards")}
+        pending |= {"games": self._pending_games, "seats": self.pending.inputs.seats}
+        return self.matchmaking.state_dict(self._batch.states, self._rngs) | {"seats": self._seats, "pending": pending}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        count, last_seat, pending = len(self._all), self.game.players - 1, state["pending"]
+        states, self._rngs = self.matchmaking.load_state_dict(state)
+        self._batch.adopt(states)
+        self._seats = checked(state, "seats", np.int64, (count,), 0, last_seat)
+        self.matchmaking.remind_opponents(self._seats)
+        rows = (pending["games"].size,)
+        games = self._pending_games = checked(pending, "games", np.int64, rows, 0, count - 1)
+        if len(games):
+            inputs, steps = self._seen_again(games, checked(pending, "seats", np.int64, rows, 0, last_seat))
+            episodes = self.matchmaking.episodes[games]
+            made = [episode.actions[step] for episode, step in zip(episodes, steps.tolist(), strict=True)]
+            choices = np.flatnonzero(inputs.actions == np.repeat(made, inputs.move_counts)) - inputs.move_starts[:-1]
+            log_policy = checked(pending, "log_policy", np.float32, inputs.actions.shape, finite=False)
+            values, rewards = (checked(pending, name, np.float32, rows) for name in ("values", "rewards"))
+            self.pending = dataclasses.replace(
+                _rows(inputs, log_policy, choices, values, steps), rewards=rewards, episodes=episodes
+            )
+
+    def _seen_again(self, games: Array, seats: Array) -> tuple[Inputs, Array]:
+        """The inputs and the step of each of these seats' last move. A frame stack is filled again on the way."""
+        states, last = np.zeros(len(self._all), self.game.state_dtype), np.full((len(self._all), self.game.players), -1)
+        for step, which in enumerate(self.matchmaking.replay(states)):
+            own = which[self._movers(states)[which] == SELF]
+            last[own, states["player"][own]] = step
+        steps, actor = last[games, seats], self._behaviour.actor(self.game)
+        if (steps < 0).any() or len(set(zip(games.tolist(), seats.tolist(), strict=True))) < len(games):
+            raise ValueError("a pending move was never made")
+        parts = []
+        for step, which in enumerate(self.matchmaking.replay(states)):
+            if self._behaviour.remembers and len(own := which[self._movers(states)[which] == SELF]):
+                actor.inputs(states, own)
+            if len(now := games[steps == step]):
+                parts.append(actor.inputs(states, now))
+        return join_inputs(parts).take(np.argsort(np.argsort(steps, kind="stable"))), steps
+
+
+def _rows(inputs: Inputs, log_policy: Array, choices: Array, values: Array, steps: Array) -> Transitions:
+    """Moves that have no reward, successor or episode yet."""
+    unknown = np.zeros_like(values), np.full(len(steps), PENDING), np.full(len(steps), None, object)
+    return Transitions(inputs, log_policy, choices, values, *unknown, steps)

@@ -1,0 +1,109 @@
+"""What the learner saw and did, each move chained to the same seat's next.
+
+In a turn-based game the row after a seat's move may be its own or anyone's, and its reward may come on another seat's
+move. So a row's successor is that seat's next move, and its reward is all that the seat is paid in between.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from petri.compiled.record import Array
+
+from ..networks.inputs import Inputs
+
+ENDED, PENDING = -1, -2
+"""In place of a successor: the game ended first, or the seat has yet to move again."""
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """N moves, in positions with M legal moves in all."""
+
+    inputs: Inputs
+    """What a `Policy` takes."""
+    log_policy: Array
+    """(M,): what the move was drawn from: the behaviour's policy, or its search's."""
+    choices: Array
+    """(N,): the move's place among its position's legal moves."""
+    values: Array
+    """(N,): the behaviour's, for the mover."""
+    rewards: Array
+    """(N,): all that the mover was paid until it moved again, or the game ended."""
+    successors: Array
+    """(N,): the row of the same seat's next move, which is a later one, or ENDED or PENDING."""
+    episodes: Array
+    """(N,): the `Episode` that the move is part of."""
+    steps: Array
+    """(N,): how many actions of its episode came before it."""
+
+    def __len__(self) -> int:
+        return len(self.choices)
+
+    @property
+    def ready(self) -> Array:
+        """The rows to learn from. The others are pending, and come again in the next rollout."""
+        return np.flatnonzero(self.successors != PENDING)
+
+    @property
+    def chosen(self) -> Array:
+        """(N,): the moves made, as indices into the M."""
+        chosen: Array = self.inputs.move_starts[:-1] + self.choices
+        return chosen
+
+    @property
+    def actions(self) -> Array:
+        """(N,): the moves made, as action numbers."""
+        actions: Array = self.inputs.actions[self.chosen]
+        return actions
+
+    def take(self, rows: Array) -> Self:
+        """Some rows, such as a minibatch. Their successors stay behind, so all but the ENDED become PENDING."""
+        successors = np.where(self.successors[rows] == ENDED, ENDED, PENDING)
+        log_policy, rest = self.log_policy[self.inputs.moves_of(rows)], (self.episodes[rows], self.steps[rows])
+        own = self.choices[rows], self.values[rows], self.rewards[rows]
+        return type(self)(self.inputs.take(rows), log_policy, *own, successors, *rest)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        names, lengths = [field.name for field in dataclasses.fields(cls)[1:]], [len(part) for part in parts]
+        arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+        arrays["successors"] += np.repeat(np.cumsum(lengths) - lengths, lengths) * (arrays["successors"] >= 0)
+        return cls(join_inputs([part.inputs for part in parts]), **arrays)
+
+
+def join_inputs(parts: Sequence[Inputs]) -> Inputs:
+    each = [part.arrays() for part in parts]
+    return Inputs(**{name: np.concatenate([arrays[name] for arrays in each]) for name in each[0]})
+
+
+class Trajectories:
+    """Works out the successors and rewards of a rollout's rows, which are numbered as they are added."""
+
+    def __init__(self, games: int, players: int, capacity: int) -> None:
+        self._latest = np.full((games, players), -1)
+        """Each seat's row that is still pending, or -1."""
+        self._successors, self._rewards = np.full(capacity, PENDING), np.zeros(capacity, np.float32)
+        self._rows = 0
+
+    def add(self, games: Array, seats: Array, paid: Array | float = 0.0) -> None:
+        """One new row for each of these seats. A row that is carried over has been `paid` something already."""
+        rows, previous = self._rows + np.arange(len(games)), self._latest[games, seats]
+        self._successors[previous[previous >= 0]] = rows[previous >= 0]
+        self._latest[games, seats], self._rewards[rows] = rows, paid
+        self._rows += len(games)
+
+    def pay(self, rewards: Array, ended: Array) -> None:
+        """Record what a step paid to every seat (games, players), and which games it ended."""
+        waiting = self._latest >= 0
+        self._rewards[self._latest[waiting]] += rewards[waiting]
+        self._successors[self._latest[waiting & ended[:, None]]] = ENDED
+        self._latest[ended] = -1
+
+    def chained(self, rows: Transitions) -> Transitions:
+        return dataclasses.replace(rows, rewards=self._rewards[: self._rows], successors=self._successors[: self._rows])

@@ -1,0 +1,44 @@
+"""An evaluation during training: a match against each opponent, in each setup."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from petri.agents.base import Agent
+from petri.agents.loading import load_agent
+from petri.agents.names import display_name
+from petri.core.game import Game
+from petri.errors import InvalidInputError
+from petri.evaluation.match import play_match
+from petri.evaluation.replay import record_match
+
+_REPLAYS = 2
+"""Of each match."""
+_SEED = 2**40
+"""Far from the seeds that people give to matches, so that their games are not those that picked the best."""
+
+
+class Evaluator:
+    def __init__(self, setups: Sequence[Game], opponents: Sequence[Any], games: int, seed: int, trust: bool) -> None:
+        self._games = games
+        self.matches: dict[str, tuple[Game, list[Agent]]] = {}
+        """By the name of its metric."""
+        for index, game in enumerate(setups):
+            for opponent in dict.fromkeys(opponents):
+                seats = [load_agent(opponent, seed, trust=trust) for _ in range(game.players - 1)]
+                seats[0].check(game)
+                label = display_name(opponent) if isinstance(opponent, str) else seats[0].name
+                if (name := f"score/{label}" + f"/setup{index}" * bool(index)) in self.matches:
+                    raise InvalidInputError(f"two of the evaluation's opponents are both named {label}")
+                self.matches[name] = game, seats
+
+    def scores(self, agent: Agent, steps: int, folder: Path) -> dict[str, float]:
+        """The first games of each match are kept in the folder."""
+        scores = {}
+        for number, (name, (game, opponents)) in enumerate(self.matches.items(), 1):
+            match = play_match(game, [agent, *opponents], self._games, _SEED + steps)
+            plain = "-".join(re.findall("[A-Za-z0-9]+", match.names[1]))[-40:]  # A name may be a path, or anything.
+            record_match(game, match, folder / "replays" / f"step-{steps}" / f"{number}-{plain}", limit=_REPLAYS)
+            scores[name] = match.score()
+        return scores

@@ -1,0 +1,99 @@
+"""A run's config from a file, a name or a mapping, with overrides."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from petri.agents.names import FIRST_BEST, runs_code
+from petri.files.configs import read_config
+from petri.files.schema import fold_keys, validate
+from petri.files.yaml import Source
+
+from ..algorithms.registry import ignored_settings, settings_of
+from ..config import Config
+
+ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def load_config(config: ConfigLike, overrides: dict[str, Any] | None = None, *, trust: bool = False) -> Config:
+    """Read a YAML file, a ready config or a mapping of the same keys, and warn of any key that has no effect.
+
+    An override's key may be dotted: `league.past`. The settings of an algorithm that is named as `module:Class` are
+    checked only with `trust`, since that runs its code.
+    """
+    overrides = fold_keys(overrides or {})
+    data, source = _read(config, overrides)
+    loaded = validate(Config, data, source)
+    if stored := Path(source.name).name == "config.yaml" and Path(source.name).with_name("run.json").is_file():
+        kept = [key for key in ("league", "evaluation") if not {key, f"{key}.opponents"} & overrides.keys()]
+        loaded = loaded.with_best(FIRST_BEST, kept)
+    if runs_code(loaded.algorithm) and not trust:
+        return loaded
+    settings = settings_of(loaded, source).model_dump(mode="json")
+    for key, reason in _idle_keys(loaded, settings, overrides):
+        if key in overrides or not stored:  # A run stores every key, whether or not anybody gave it.
+            warnings.warn(f"{key} has no effect: {reason}", stacklevel=2)
+    return loaded.model_copy(update={"settings": loaded.settings | settings})
+
+
+def _read(config: ConfigLike, overrides: dict[str, Any]) -> tuple[dict[str, Any], Source]:
+    """An override of a setting replaces the config's, whether either is written inside `settings` or outside."""
+    if isinstance(config, Config | Mapping):
+        given = config.model_dump() if isinstance(config, Config) else fold_keys(config)
+        data, source = overridden(given, Source("config"), overrides)
+    else:
+        data, source = read_config(os.fspath(config), overrides, "train")
+    if isinstance(data.get("settings"), Mapping):
+        outside = {key for key in overrides if key not in Config.model_fields}
+        inside = {key for key in fold_keys(data["settings"]) if {f"settings.{key}", "settings"} & overrides.keys()}
+        data = {key: value for key, value in data.items() if key in Config.model_fields or key not in inside}
+        data["settings"] = {
+            key: value for key, value in fold_keys(data["settings"]).items() if key not in outside - inside
+        }
+    return data, source
+
+
+def overridden(data: dict[str, Any], source: Source, overrides: dict[str, Any]) -> tuple[dict[str, Any], Source]:
+    for key, value in overrides.items():
+        *sections, last = key.split(".")
+        section = data
+        for part in sections:
+            section[part] = fold_keys(section.get(part) or {})
+            section = section[part]
+        section[last] = value
+    return data, source
+
+
+def _idle_keys(config: Config, settings: dict[str, Any], overrides: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The keys that were given, and that cannot change what is learnt."""
+    for key in ignored_settings(config):
+        yield key, f"{config.algorithm} has no such setting"
+    if settings.get("entropy") == 0 and "final_entropy_share" in config.settings:
+        yield "final_entropy_share", "entropy is 0"
+    league, network = config.league, config.network
+    reads_features = network.name in ("auto", "pointer") and config.games()[0].features is not None
+    idle = [
+        ("league", "opponents past snapshot_every focus", league.self_play == 1, "league.self_play is 1"),
+        ("league", "snapshot_every", not league.past, "league.past is 0"),
+        ("league", "focus", len(league.opponents) + league.past < 2, "there is only one opponent to draw"),
+        ("value", "margin_scale", not config.value.margin_weight, "value.margin_weight is 0"),
+        ("network", "width depth", network.is_imported and not network.central_critic, "yours takes network.options"),
+        (
+            "network",
+            "options",
+            network.name in ("auto", "pointer", "mlp", "extractor"),
+            "they are for your own network",
+        ),
+        ("network", "observation", reads_features and not network.central_critic, "this network reads the features"),
+    ]
+    for name, keys, is_idle, reason in idle:
+        section = getattr(config, name)
+        for key in keys.split() if is_idle else ():
+            # Switching an idle thing off, as in `past: 0`, misleads nobody.
+            if getattr(section, key) and getattr(section, key) != type(section).model_fields[key].default:
+                yield f"{name}.{key}", reason
+    for key in overrides if config.algorithm in ("ppo", "sb3") else ():
+        if key.partition(".")[0] == "search":
+            yield key, f"{config.algorithm} trains without search, so it changes only how `+search:N` plays"

@@ -1,0 +1,111 @@
+"""Metrics and evaluations from a training loop of one's own, in a folder that `petri report` reads. No torch."""
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import JsonValue, StringConstraints
+
+from petri.agents.loading import load_agent
+from petri.core.checks import check_count
+from petri.core.game import Game
+from petri.core.registry import make_game
+from petri.core.spec import GameSpec
+from petri.errors import InvalidInputError, OutOfOrderError
+from petri.files.schema import Count, Seed, Versioned, validate
+from petri.files.storage import claim_folder, read_saved, write_atomically
+
+from ..config import MAX_STEPS
+from .evaluation import Evaluator
+from .metrics import MetricsWriter, as_numbers
+
+FILE = "log.json"
+
+
+class Log(GameSpec, Versioned):
+    """What a logged run says of itself."""
+
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+    seed: Seed
+    settings: dict[str, JsonValue]
+    steps: Count | None = None
+    """Its last step, once it has finished."""
+
+
+def read_log(folder: Path) -> Log:
+    return read_saved(folder / FILE, 2**22, lambda data: validate(Log, data, ""), "log the run again")
+
+
+class Logger:
+    """Use it in a `with` block, whose end marks the run as finished unless an exception ends it.
+
+    Args:
+        folder: a new or empty one, for one seed.
+        name: the method's, as reports show it.
+        game: a name, or a Game such as `env.game`.
+        seed: runs that differ only in this are averaged.
+        settings: plain values that part this run from others of the same name, such as `{"lr": 1e-3}`.
+        opponents: whom `evaluate` plays: whatever `load_agent` takes.
+        games: against each of them.
+        tensorboard: also write TensorBoard's files, which needs the `train` extra.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        name: str,
+        game: str | Game,
+        *,
+        seed: int = 0,
+        settings: Mapping[str, Any] | None = None,
+        opponents: Sequence[Any] = ("careful", "heuristic"),
+        games: int = 200,
+        tensorboard: bool = False,
+    ) -> None:
+        game, self.folder, self._steps, self._open = make_game(game), Path(folder), 0, True
+        about = {"name": name, "seed": seed, "settings": dict(settings or {})}
+        self._log = validate(Log, GameSpec.of(game).stored() | about, "Logger")
+        opponents = [opponents] if isinstance(opponents, str) else opponents
+        self._evaluator = Evaluator([game], opponents, check_count("games", games, 1, 100_000), seed, False)
+        with contextlib.ExitStack() as held:
+            held.enter_context(claim_folder(self.folder, new=True))
+            self._write_log()
+            self._writer = held.enter_context(MetricsWriter(self.folder, 0, tensorboard=tensorboard))
+            self._held = held.pop_all()
+
+    def log(self, metrics: Mapping[str, Any], steps: int) -> None:
+        """Record any numbers by name. `steps` counts the environment steps of all seats so far, and never falls."""
+        numbers, steps = as_numbers(metrics, "the metrics"), self._checked(steps)
+        self._writer.write(steps, numbers)
+        self._steps = steps
+
+    def evaluate(self, agent: Any, steps: int) -> dict[str, float]:
+        """Play an agent, or whatever `load_agent` takes, against each opponent. Logs and returns `score/NAME`."""
+        if not self._evaluator.matches:
+            raise InvalidInputError("this Logger has no opponents to evaluate against")
+        scores = self._evaluator.scores(load_agent(agent, self._log.seed), self._checked(steps), self.folder)
+        self.log(scores, steps)
+        return scores
+
+    def close(self, finished: bool = True) -> None:
+        with self._held:
+            if self._open and finished and self._steps:
+                self._log = self._log.model_copy(update={"steps": self._steps})
+                self._write_log()
+            self._open = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self.close(finished=error is None)
+
+    def _checked(self, steps: int) -> int:
+        if not self._open:
+            raise OutOfOrderError("the Logger is closed")
+        return check_count("steps", steps, self._steps, MAX_STEPS)
+
+    def _write_log(self) -> None:
+        write_atomically(self.folder / FILE, self._log.model_dump_json().encode())

@@ -1,0 +1,132 @@
+"""An algorithm in the midst of its run: built, stepped, checked, saved and restored. It knows no folder."""
+
+import random
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from petri.agents.base import Agent
+from petri.agents.loading import load_agent
+from petri.compiled.record import Array
+from petri.core.spec import GameSpec
+from petri.errors import InvalidInputError
+from petri.files.schema import validate
+
+from .. import checkpoint
+from ..agents.network import NetworkAgent, evaluating
+from ..algorithms.base import Algorithm, Context
+from ..algorithms.descent import DivergedError, check_finite
+from ..algorithms.registry import algorithm_class, settings_of
+from ..algorithms.state import flatten, unflatten
+from ..checkpoint import Metadata
+from ..config import Config
+from .metrics import as_numbers, is_score
+from .migration import state_of_version_1
+
+Saved = tuple[Metadata, dict[str, Array]]
+_PROBES = 8
+"""Positions in which a network must give numbers before its weights may be saved."""
+
+
+class Trainer:
+    def __init__(self, config: Config, *, trust: bool = False) -> None:
+        self.config, self.context = config, Context(config, trust)
+        _seed_globally(config.seed)
+        self.algorithm: Algorithm = algorithm_class(config.algorithm)(settings_of(config), self.context)
+        if not hasattr(self.algorithm, "steps"):
+            raise InvalidInputError(f"the algorithm {config.algorithm} lacks steps")
+        if config.start_from is not None and not self.context.made_a_policy:
+            warnings.warn(f"start_from has no effect: {config.algorithm} asks for no context.policy()", stacklevel=2)
+        self._probes = self.context.game.start(range(_PROBES))
+
+    @property
+    def steps(self) -> int:
+        return int(self.algorithm.steps)
+
+    def agent(self) -> Agent:
+        return load_agent(self.algorithm.agent())
+
+    def iterate(self) -> dict[str, float]:
+        """After DivergedError, the weights are not to be saved."""
+        before, name = self.steps, f"{self.config.algorithm}.iterate()"
+        _seed_globally([self.config.seed, before])  # So resuming needs none of their states, whoever else draws.
+        try:
+            metrics = as_numbers(self.algorithm.iterate(), f"what {name} returns")
+            check_finite(metrics.get("loss", 0.0))
+            self._check_network()
+        except DivergedError as error:
+            raise DivergedError(f"{error} at step {self.steps:,}") from None
+        if self.steps <= before:
+            raise InvalidInputError(f"{name} must add to `steps`, which is still {self.steps:,}")
+        if taken := [key for key in metrics if key == "seconds" or is_score(key)]:
+            raise InvalidInputError(f"{name} returned {taken[0]}, which the run itself logs; choose another name")
+        return metrics
+
+    def _check_network(self) -> None:
+        """No loss follows an iteration's last update, and weights that overflow must not replace a checkpoint's."""
+        if isinstance(agent := self.algorithm.agent(), NetworkAgent):
+            check_finite(*(weight.abs().max().item() for weight in agent.policy.parameters() if weight.numel()))
+            with evaluating(agent):
+                output = agent.forgetful().actor(self.context.game).forward(self._probes, np.arange(_PROBES))[1]
+            check_finite(*(float(np.abs(numbers).max()) for numbers in (output.log_policy, output.values)))
+
+    def saved(self, *, to_resume: bool) -> Saved:
+        """A checkpoint that plays. A network needs only its weights for that, and any other agent the whole state."""
+        config, agent = self.config, self.algorithm.agent()
+        about: dict[str, Any] = {key: getattr(config, key) for key in ("game", "game_version", "algorithm", "value")}
+        about |= {"search": config.search, "setups": [game.parameters() for game in self.context.games]}
+        plain = type(agent) is NetworkAgent and not agent.search and not agent.epsilon and agent.temperature in (0, 1)
+        if isinstance(agent, NetworkAgent) and plain:
+            arrays = checkpoint.weights(agent.policy, "policy")
+            about |= {"play": "softmax" if agent.temperature else "greedy"}
+        else:
+            arrays = {}
+            about |= {"play": "algorithm", "config": config.model_dump(mode="json")}
+        state = flatten(self.algorithm.state_dict(), "state", arrays) if to_resume or not plain else None
+        return Metadata(**about, network=config.network, steps=self.steps, state=state), arrays
+
+    @classmethod
+    def restored(cls, config: Config, saved: Saved, path: Path, *, trust: bool) -> "Trainer":
+        """Go on from the checkpoint that was read from `path`. Raises InvalidInputError."""
+        metadata, arrays = saved
+        with checkpoint.reading(path):
+            stored, wanted = ([GameSpec.of(game) for game in each.games()] for each in (metadata, config))
+        if (stored, metadata.network) != (wanted, config.network) or metadata.algorithm not in (None, config.algorithm):
+            raise InvalidInputError(f"{path} is of another game or network or algorithm than its config")
+        if metadata.play != "algorithm":  # Its size bounds the network's, before any of that is allocated.
+            checkpoint.policy_of(metadata, arrays, path, trust=trust)
+        trainer = cls(config.model_copy(update={"start_from": None}), trust=trust)
+        trainer.config = config
+        with checkpoint.reading(path):
+            old = metadata.version == 1
+            state = state_of_version_1(config, *saved) if old else unflatten(metadata.state, arrays)
+            trainer.algorithm.load_state_dict(state)
+        if trainer.steps != metadata.steps:
+            raise InvalidInputError(
+                f"{path} was saved at step {metadata.steps:,}, but {config.algorithm} is at step {trainer.steps:,} "
+                "after loading it; its state must hold `steps`"
+            )
+        return trainer
+
+
+def algorithms_agent(saved: Saved, path: Path, *, trust: bool) -> Agent:
+    """The agent of a checkpoint that plays by `algorithm`."""
+    config = validate(Config, (saved[0].config or {}) | {"device": "cpu"}, str(path))
+    config.check_trust(path, trust)
+    states = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng([]):  # Loading an agent leaves the caller's generators alone.
+            return Trainer.restored(config, saved, path, trust=trust).agent()
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+
+
+def _seed_globally(seed: int | list[int]) -> None:
+    word = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    random.seed(word)
+    np.random.seed(word)
+    torch.manual_seed(seed if isinstance(seed, int) else word)
