@@ -49,7 +49,7 @@ def local_ray():
         port, client_port = free_port(), free_port()
         options = f"""--head --block --no-monitor --node-ip-address=127.0.0.1 --port={port}
             --ray-client-server-port={client_port}
-            --num-cpus=2 --num-gpus=0 --include-dashboard=false --disable-usage-stats --object-store-memory=100000000
+            --num-cpus=2 --num-gpus=1 --include-dashboard=false --disable-usage-stats --object-store-memory=100000000
             --min-worker-port=0 --max-worker-port=0 --dashboard-agent-listen-port=0"""
         log = Path(home, "start.log")
         with log.open("w") as output:

@@ -30,6 +30,11 @@ def read_config(config: str | Path, overrides: dict[str, Any], kind: Kind) -> tu
     data = fold_keys(data)
     if isinstance(data.get("variant"), str) and os.path.isfile(path.parent / data["variant"]):
         data["variant"] = str(path.parent / data["variant"])
+    return overridden(data, source, overrides)
+
+
+def overridden(data: dict[str, Any], source: Source, overrides: dict[str, Any]) -> tuple[dict[str, Any], Source]:
+    """A key may be dotted, to reach into a section. `data` is changed, but not the sections that it held."""
     for key, value in overrides.items():
         *sections, last = key.split(".")
         section = data

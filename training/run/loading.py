@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from petri.agents.names import FIRST_BEST, runs_code
-from petri.files.configs import read_config
+from petri.files.configs import overridden, read_config
 from petri.files.schema import fold_keys, validate
 from petri.files.yaml import Source
 
@@ -52,17 +52,6 @@ def _read(config: ConfigLike, overrides: dict[str, Any]) -> tuple[dict[str, Any]
         data["settings"] = {
             key: value for key, value in fold_keys(data["settings"]).items() if key not in outside - inside
         }
-    return data, source
-
-
-def overridden(data: dict[str, Any], source: Source, overrides: dict[str, Any]) -> tuple[dict[str, Any], Source]:
-    for key, value in overrides.items():
-        *sections, last = key.split(".")
-        section = data
-        for part in sections:
-            section[part] = fold_keys(section.get(part) or {})
-            section = section[part]
-        section[last] = value
     return data, source
 
 

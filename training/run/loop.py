@@ -86,8 +86,11 @@ def train(
         config = load_config(config, overrides, trust=True)
     with _threads(config.threads):
         run = prepare(config, trust)
-        with claim_folder((folder := RunFolder(unused_folder(name) if out is None else Path(out))).path, new=True):
-            folder.begin(run.config)
+        with (
+            unused_folder(name) if out is None else contextlib.nullcontext(Path(out)) as path,
+            claim_folder(path, new=True),
+        ):
+            (folder := RunFolder(path)).begin(run.config)
             return run.go(folder, callbacks, show_progress)
 
 

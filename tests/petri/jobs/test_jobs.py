@@ -89,9 +89,15 @@ def test_a_worker_that_lacks_a_module_says_so(cluster, tmp_path, monkeypatch):
 @pytest.mark.heavy
 def test_a_job_that_fits_no_node_draws_a_warning(cluster, capsys):
     with start_workers(None, cluster[0]) as workers:
-        workers.start(Job("big", os.getpid, gpus=1))
+        workers.start(Job("big", os.getpid, gpus=2))
         workers.close()
-    assert "big needs a node with 1 CPU and 1 GPU" in capsys.readouterr().err
+    assert "big needs a node with 1 CPU and 2 GPU" in capsys.readouterr().err
+
+
+@pytest.mark.heavy
+def test_a_worker_that_had_a_gpu_is_not_used_again(cluster):
+    """Ray takes the cluster's word that it has one."""
+    assert len(set(outcomes([Job("trains", os.getpid, gpus=1)] * 3, cluster[0])[0])) == 3
 
 
 @pytest.mark.parametrize(
