@@ -135,6 +135,9 @@ def resample(board: Board, state: State, generator: Array) -> None:
     for _ in range(board.hand_size):
         _take(state, opponent, generator)
     state.rng[0] = rng.bits(generator)
+    for kind in range(board.kinds):  # Anchors left from the opponent's turn would tell what it held.
+        if kind not in state.holds[state.player]:
+            clear(state.playable[kind])
 
 
 # The turn

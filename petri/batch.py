@@ -21,6 +21,7 @@ from petri.errors import InvalidInputError, OutOfOrderError
 
 _GAMES_PER_THREAD = 128
 """With fewer, handing work to another thread takes longer than doing it."""
+_AGENTS_KEPT = 16
 _RESERVE = 64
 """Games that the calling thread steps last. Threads that end together meet at the GIL, where the loser sleeps long."""
 
@@ -99,7 +100,7 @@ class Batch:
     def _prepare(self) -> None:
         """Make all that a pickle leaves out."""
         self._all = np.arange(self.num_envs)
-        self._agents: dict[str, Agent] = {}
+        self._agents: dict[str | int, tuple[Any, Agent]] = {}
         self._last_views = np.zeros((self.num_envs, *self.view.shape), self.view.dtype)  # Untouched pages are free.
         self._reused = None if self._copy else self._new_buffers()
         self._step = self.game.kernel(kernels.step_games, self.view.write)
@@ -195,12 +196,11 @@ class Batch:
     def sample(self, agent: str | Agent = "random") -> Array:
         """An agent's move in every game. It takes whatever `load_agent` does, and leaves the games as they are."""
         game, states = self.game, self.states
-        player = self._agents.get(agent) if isinstance(agent, str) else None
-        if player is None:
-            player = load_agent(agent)
-            player.check(game)
-            if isinstance(agent, str):
-                self._agents[agent] = player
+        key = agent if isinstance(agent, str) else id(agent)
+        if key not in self._agents:  # It is kept, so that its memory of the games lasts from call to call.
+            (loaded := load_agent(agent)).check(game)
+            self._agents = dict(list(self._agents.items())[1 - _AGENTS_KEPT :]) | {key: (agent, loaded)}
+        player = self._agents[key][1]
         return player.choose_on_threads(game, states, self._all, self._rngs, self._threads)
 
     def observe(self, seat: int) -> dict[str, Array]:

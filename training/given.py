@@ -10,7 +10,9 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from petri.agents.names import IMPORT_PATH
+from petri.agents.builtin import CompiledAgent
+from petri.agents.mcts import Mcts
+from petri.agents.names import IMPORT_PATH, is_built_in
 
 _LOCAL = re.compile(rf"(__main__|{re.escape(__name__)}):(\w+)")
 _kept: dict[str, Any] = {}
@@ -45,8 +47,11 @@ def agent_names(agents: Any) -> Any:
         if isinstance(agent, type) or not _plays(agent):
             names.append(name_of(path_as_text(agent)))
             continue
+        if isinstance(agent, CompiledAgent | Mcts) and is_built_in(agent.name):
+            names.append(agent.name)
+            continue
         label = "_".join(re.findall("[A-Za-z0-9]+", str(getattr(agent, "name", type(agent).__name__)))) or "agent"
-        label += f"_{len(names) + 1}" * any(str(name).startswith(f"{label}=") for name in names)
+        label += f"_{len(names) + 1}" * (is_built_in(label) or any(str(name).startswith(f"{label}=") for name in names))
         names.append(f"{label}={_keep(f'agent_{label}', _Constant(agent))}")
     return names
 

@@ -1,6 +1,7 @@
 """Choosing a device, sharing GPUs among runs, and the placing of every tensor. No test needs a real GPU."""
 
 import functools
+import sys
 
 import pytest
 import torch
@@ -34,8 +35,8 @@ def stop(*_):
 def far(monkeypatch):
     """torch allows its fused steps only on devices that it knows to have them."""
     monkeypatch.setattr(base, "choose_device", lambda _: DEVICE)
-    monkeypatch.setattr(torch.optim.adam, "_device_dtype_check_for_fused", lambda *_, **__: None)
-    monkeypatch.setattr(torch.nn.utils.clip_grad, "_has_foreach_support", lambda *_: True)
+    monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda *_, **__: None)
+    monkeypatch.setattr(torch.nn.utils.clip_grad, "_device_has_foreach_support", lambda *_: True)
     with elsewhere():
         yield
 

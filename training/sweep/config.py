@@ -7,13 +7,14 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
 from petri.agents.names import FIRST_BEST
-from petri.errors import InvalidInputError
+from petri.errors import InvalidInputError, unknown
 from petri.files.configs import read_config
 from petri.files.schema import Model, Seed, Version, fault, fold_keys, validate
 from petri.files.yaml import Source
@@ -177,6 +178,10 @@ def _override(data: dict[str, Any], source: Source, key: str, value: Any) -> tup
     """A key from the command line replaces the file's, whether that is in `set` or in `grid`."""
     target = "grid" if key.startswith("grid.") else "set"
     name = key.removeprefix(f"{target}.")
+    if key == name and name not in Config.model_fields and get_close_matches(name, Sweep.model_fields, cutoff=0.85):
+        raise InvalidInputError(
+            unknown("key", name, Sweep.model_fields) + f"; write set.{name} for a setting of that name"
+        )
     new, data = dotted({name: value}), dict(data)
     for section in ("set", "grid"):
         if isinstance(before := data.get(section) or {}, dict):

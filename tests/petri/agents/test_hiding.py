@@ -227,3 +227,11 @@ def test_an_agent_passes_its_own_methods_what_it_likes():
 
 def test_petris_own_agents_pay_nothing():
     assert not hasattr(CompiledAgent.choose, "__wrapped__")
+
+
+def test_no_bytes_are_left_from_the_opponents_hand():
+    player, states, every = Acting(), SMALL.start(range(50)), np.arange(50)
+    SMALL.play(states, every, first_moves(SMALL, states, every))
+    load_agent(player).choose(SMALL, states, every, generators(0, 50))
+    seen = np.concatenate(player.seen)
+    assert not any(seen["playable"][seen["hands"][:, 1] == 0].tobytes())

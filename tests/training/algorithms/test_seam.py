@@ -137,8 +137,9 @@ def test_opponents_may_be_objects():
         def act_batch(self, observation, action_mask):
             return action_mask.shape[1] - 1 - action_mask[:, ::-1].argmax(1)
 
-    result = train(SMALL, "run", league={"opponents": Last()}, evaluation={"games": 2, "opponents": [Last(), Last()]})
-    assert list(result.scores) == list(result.intervals) == ["score/Last", "score/Last_2"]
+    tested = [Last(), Last(), petri.load_agent("mcts:2")]
+    result = train(SMALL, "run", league={"opponents": Last()}, evaluation={"games": 2, "opponents": tested})
+    assert list(result.scores) == list(result.intervals) == ["score/Last", "score/Last_2", "score/mcts:2"]
 
 
 @pytest.mark.parametrize("on_ray", [False, pytest.param(True, marks=pytest.mark.heavy)])
