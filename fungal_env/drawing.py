@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from fungal_env import narration
 from fungal_env.hexgrid import Hex
 from fungal_env.notation import placement
 from fungal_env.params import Layout
@@ -14,7 +15,7 @@ from fungal_env.state import Bitboard
 from petri.compiled.record import Array, members
 from petri.core.game import Game
 from petri.core.rules import RUNNING
-from petri.drawing.artist import Artist, Controls, Preview, Tool
+from petri.drawing.artist import Account, Artist, Controls, Preview, Symbol, Tool
 from petri.drawing.colours import FAINT, GREY, INK, WARNING, WHITE, legible_on, tint
 from petri.drawing.scene import Circle, Line, Point, Polygon, Scene, Shape, Text, box, fitted, toward
 
@@ -82,15 +83,7 @@ class FungalArtist(Artist):
         self._hand_tops = _SIDE, top + height * size + _SIDE
         self._height = 2 * math.ceil((self._hand_tops[1] + _CARD_HEIGHT + 66) / 2)  # Video encoders want even sides.
         self._pen = size / 16
-        self.rules = (
-            "Grow from your mushroom. You win by covering every gold-edged cell at the same time.",
-            "On your turn, play a card: lay its pattern, without turning it, so that it borders your colour. It may "
-            "not cover a mushroom or a tile of your own.",
-            "Opposing tiles under the pattern flip to your colour. Those that lose their chain to their mushroom are "
-            "cut off, and go back to the supply.",
-            f"Each empty cell under the pattern takes one of the {layout.tiles} tiles of the common supply.",
-            f"Instead of playing, you may redraw your whole hand. After {layout.max_turns} turns the game is a draw.",
-        )
+        self.rules = narration.rules(layout)
 
     def seat_name(self, seat: int) -> str:
         return COLOURS[seat].capitalize()
@@ -204,16 +197,50 @@ class FungalArtist(Artist):
     def mark(self, action: int, seat: int, colour: str) -> Sequence[Shape]:
         return tuple(self._grid.outline(self._covered(action, seat), colour, self._pen))
 
+    def legend(self) -> Sequence[Symbol]:
+        grid, cell, (purple, green) = self._grid, self._layout.cores[0], self.colours
+        centre, pair = grid.centre(cell), [(0, 0), (1, 0)]
+        card = _Grid.fit(pair, centre, grid.size / 2)
+
+        def tile(fill: str) -> Shape:
+            return Polygon(grid.hexagon(cell, 0.95), fill)
+
+        entries: dict[str, Sequence[Shape]] = {
+            "A mushroom, or core. It never changes colour.": [
+                tile(purple),
+                *self._mushroom(centre, 0.55 * grid.size, legible_on(purple)),
+            ],
+            "A tile. It needs a chain to its mushroom.": [tile(green)],
+            "A control cell. Cover them all to win.": [
+                tile(_CONTROL),
+                *grid.outline([cell], _CONTROL_EDGE, 1.7 * self._pen),
+                self._star(centre, 0.32 * grid.size),
+            ],
+            "Black outline: the pattern just played.": [tile(green), *grid.outline([cell], INK, self._pen)],
+            "A tile that was just cut off.": list(self._cut_off([cell], purple)),
+            "A card's pattern. Its dot goes on the cell that you pick.": [
+                *(Polygon(card.hexagon(each, 0.92), purple) for each in pair),
+                Circle(card.centre(pair[0]), card.size / 4, legible_on(purple)),
+            ],
+        }
+        return [Symbol(words, shapes, centre, 1.1 * grid.size) for words, shapes in entries.items()]
+
+    def account(self, before: Array, action: int, after: Array) -> Account:
+        words = narration.account(self._layout, before, action, after)
+        return Account(words, self.mark(action, int(before["player"][0]), INK))
+
+    def ending(self, states: Array) -> str:
+        return narration.ending(next(iter(self.winners(states)), None))
+
     def controls(self, states: Array) -> Controls:
         position, count = self.game.position(states), len(self._layout.cells)
         mover = position["to_move"]
         piles, tools = self._piles(position, mover), []
-        slots = list(zip(piles, self._slots(mover, len(piles)), strict=True))
-        for name in dict(piles):
+        # Equal cards get a tool each, so that the number keys count the cards as they lie.
+        for (name, _), slot in zip(piles, self._slots(mover, len(piles)), strict=True):
             actions = range(self._kinds[name] * count, (self._kinds[name] + 1) * count)
             targets = {action: self._grid.centre(self._covered(action, mover)[0]) for action in actions}
-            handles = [box(*slot) for pile, slot in slots if pile[0] == name]
-            tools.append(Tool(name, targets, 0.8 * self._grid.size, handles))
+            tools.append(Tool(name, targets, 0.8 * self._grid.size, [box(*slot)]))
         stuck = len(self.game.legal_actions(states)) == 1
         prompt = "No card fits, so redraw." if stuck else "Pick a card, then the cell for its dot."
         return Controls(prompt, tools, {self.game.num_actions - 1: "Redraw"})

@@ -4,14 +4,16 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from penicillin_env import narration
 from penicillin_env.params import Params
-from penicillin_env.state import DEAD, LINK, PASS, PLACE, SACRIFICE, STRENGTHEN
+from penicillin_env.state import DEAD, FREE_ACTION, LINK, PASS, PLACE, SACRIFICE, SETUP, STRENGTHEN
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.core.rules import RUNNING
-from petri.drawing.artist import Artist, Controls, Preview, Tool
+from petri.drawing.artist import Account, Artist, Controls, Preview, Symbol, Tool
 from petri.drawing.colours import FAINT, GREY, INK, WARNING, WHITE, legible_on, tint
 from petri.drawing.scene import Circle, Line, Point, Polygon, Scene, Shape, Text, box, toward
+from petri.drawing.words import counted
 
 Position = dict[str, Any]
 Corners = tuple[int, int, int]
@@ -25,17 +27,13 @@ _PHASES: dict[str, tuple[str, tuple[int, ...], str, str]] = {  # Caption, kinds 
     "paid_action": ("paid action", (STRENGTHEN, LINK), "Take the action that you paid for.", ""),
     "link": ("linking", (LINK,), "Choose the other end of the line.", ""),
     "breed": ("breeding", (PLACE,), "Breed a new spot inside the triangle.", "Do not breed"),
-    "sacrifice": ("may sacrifice", (SACRIFICE,), "End your turn, or wound a spot of yours to act again.", "End turn"),
+    "sacrifice": ("may sacrifice", (SACRIFICE,), "End your turn, or pick Sacrifice to act again.", "End turn"),
 }
 _TOOLS = {PLACE: "Place", STRENGTHEN: "Strengthen", LINK: "Link", SACRIFICE: "Sacrifice"}
 
 
 def _letter(seat: int) -> str:
     return chr(ord("A") + seat)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def last_triangles(position: Position, cols: int) -> list[Corners]:
@@ -85,16 +83,7 @@ class PenicillinArtist(Artist):
         self._height = 2 * math.ceil((top + height * scale + 36) / 2)  # Video encoders want even sides.
         self._pitch, self._radius = params.pitch_mm * scale, params.spot_mm * scale / 2
         self._pen = min(2.6, self._radius / 12)
-        self.rules = (
-            f"Take turns to place {_count(params.starting_spots, 'spot')} each. When nobody can act any more, "
-            "whoever has the most living spots wins.",
-            f"On your turn, strengthen a spot, which gives it one more feeler (up to {params.max_feelers}), or link "
-            "two of your spots. A line uses a free feeler at each end, and may not touch a third spot of yours.",
-            "Three linked spots make a triangle. It wounds every opposing spot that it touches, and you may breed a "
-            "new spot inside it, which can act from your next turn.",
-            "One stroke is a wound. A second wound kills, and is drawn as an X.",
-            "After your action you may sacrifice: wound a spot of your own to act again, as often as you like.",
-        )
+        self.rules = narration.rules(params)
 
     def seat_name(self, seat: int) -> str:
         return f"Player {_letter(seat)}"
@@ -113,7 +102,7 @@ class PenicillinArtist(Artist):
         shapes = (
             *self._paper(),
             *self._ink(position),
-            *self._legend(scores, mover),
+            *self._scores(scores, mover),
             Text((_WIDTH / 2, self._height - 18), caption, 15, INK),
         )
         living = ", ".join(f"{_letter(each)} {score}" for each, score in enumerate(scores))
@@ -129,7 +118,7 @@ class PenicillinArtist(Artist):
         for row in range(0, self._params.rows, every):
             yield Text((left - 5, self._centre(row * cols)[1]), str(row), 9, GREY, "end")
 
-    def _legend(self, scores: list[int], mover: int | None) -> Iterator[Shape]:
+    def _scores(self, scores: list[int], mover: int | None) -> Iterator[Shape]:
         columns, step = min(len(scores), _SEATS_A_ROW), 126
         for seat, score in enumerate(scores):
             row, column = divmod(seat, columns)
@@ -191,6 +180,40 @@ class PenicillinArtist(Artist):
         kind, cell = divmod(action, self._cells)
         return () if kind == PASS else (self._ring(cell, colour, 0.6),)
 
+    def legend(self) -> Sequence[Symbol]:
+        (x, y), radius, colour = self._centre(0), self._radius, self.colours[0]
+
+        def spot(feelers: int = 0, damage: int = 0) -> list[Shape]:
+            spots = [{"cell": 0, "owner": 0, "feelers": feelers, "damage": damage}]
+            return list(self._ink({"spots": spots, "lines": [], "triangles": [], "chosen": None}))
+
+        corners = tuple(toward((x, y + 0.3 * radius), math.tau * (at / 3 - 0.25), 1.4 * radius) for at in range(3))
+        entries: dict[str, Sequence[Shape]] = {
+            "A spot, with its owner's letter. Each pin is a free feeler.": spot(feelers=2),
+            "Wounded once.": spot(damage=1),
+            "Dead. It only takes up room.": spot(damage=DEAD),
+            "Lines, and the newest triangle.": [Polygon(corners, colour, colour, self._pen, 0.22)],
+            "Black ring: just placed, bred, strengthened or linked.": [*spot(), self._ring(0, INK, 1.1)],
+            "Red ring: just hit or sacrificed, or about to be.": [*spot(damage=1), self._ring(0, WARNING, 1.2)],
+            "Row 3, column 7, by the numbers on the sheet's edge.": [Text((x, y), "r3c7", 1.2 * radius, GREY)],
+        }
+        return [Symbol(words, shapes, (x, y), 1.45 * radius) for words, shapes in entries.items()]
+
+    def account(self, before: Array, action: int, after: Array) -> Account:
+        hit = [self._ring(int(after["cell"][0, spot]), WARNING, 1.2) for spot in narration.hit_spots(before, after)]
+        words = narration.account(self._params, before, action, after, self.seat_name)
+        return Account(words, [*self.mark(action, int(before["player"][0]), INK), *hit])
+
+    def ends_turn(self, before: Array, after: Array) -> bool:
+        """A player whose opponents are all out takes one turn after another."""
+        return after["phase"][0] in (SETUP, FREE_ACTION)
+
+    def is_out(self, states: Array, seat: int) -> bool:
+        return states["phase"][0] != SETUP and not narration.can_act(states, seat)
+
+    def ending(self, states: Array) -> str:
+        return narration.ending(self._params, states)
+
     def controls(self, states: Array) -> Controls:
         position = self.game.position(states)
         _, kinds, prompt, passing = _PHASES[position["phase"]]
@@ -199,9 +222,10 @@ class PenicillinArtist(Artist):
             cells = range(self._cells) if kind == PLACE else [spot["cell"] for spot in position["spots"]]
             targets = {kind * self._cells + cell: self._centre(cell) for cell in cells}
             radius = self._pitch / 2 if kind == PLACE else self._radius
-            tools.append(Tool(_TOOLS[kind], targets, radius, on_pieces=kind != PLACE))
+            tools.append(Tool(_TOOLS[kind], targets, radius, on_pieces=kind != PLACE, harmful=kind == SACRIFICE))
         action = PASS * self._cells
-        return Controls(prompt, tools, {action: passing} if action in self.game.legal_actions(states) else {})
+        buttons = {action: passing} if action in self.game.legal_actions(states) else {}
+        return Controls(prompt, tools, buttons, half_made=position["phase"] == "link")
 
     def preview(self, states: Array, action: int) -> Preview:
         kind, cell = divmod(action, self._cells)
@@ -215,7 +239,7 @@ class PenicillinArtist(Artist):
             return self._line(before, after) if before["chosen"] is not None else self._partners(cell, after, colour)
         spot = next(spot for spot in self.game.position(after)["spots"] if spot["cell"] == cell)
         if kind == STRENGTHEN:
-            return Preview([self._ring(cell, colour, 1.5)], f"It would have {_count(spot['feelers'], 'feeler')}.")
+            return Preview([self._ring(cell, colour, 1.5)], f"It would have {counted(spot['feelers'], 'feeler')}.")
         words = f"{'Kills' if spot['damage'] == DEAD else 'Wounds'} your own spot, for one more action."
         return Preview(list(self._hit(spot)), words)
 
@@ -227,7 +251,7 @@ class PenicillinArtist(Artist):
     def _partners(self, start: int, after: Array, colour: str) -> Preview:
         ends = [int(action) % self._cells for action in self.game.legal_actions(after)]
         lines = [Line(self._centre(start), self._centre(end), tint(colour, 0.55), 0.6 * self._pen) for end in ends]
-        words = f"Begins a line, which can reach {_count(len(ends), 'spot')}."
+        words = f"Begins a line, which can reach {counted(len(ends), 'spot')}."
         return Preview([*lines, self._ring(start, colour, 1.5)], words)
 
     def _line(self, before: Position, states: Array) -> Preview:
@@ -241,5 +265,5 @@ class PenicillinArtist(Artist):
         if not closed:
             return Preview(shapes, "Draws a line, and closes no triangle.")
         kills, room = sum(spot["damage"] == DEAD for spot in hit), "room" if after["triangles"] else "no room"
-        words = f"Closes {_count(len(closed), 'triangle')}: wounds {len(hit) - kills}, kills {kills}, {room} to breed."
+        words = f"Closes {counted(len(closed), 'triangle')}: wounds {len(hit) - kills}, kills {kills}, {room} to breed."
         return Preview(shapes, words)

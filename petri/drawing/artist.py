@@ -1,5 +1,6 @@
-"""How a game looks, and how a person picks moves on its picture."""
+"""How a game looks and is told, and how a person picks moves on its picture."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from petri.core.game import Game
 from petri.core.rules import FORFEITED, RUNNING, TRUNCATED
 from petri.drawing.colours import INK, SEATS
 from petri.drawing.scene import Point, Scene, Shape, Text, fitted
+from petri.drawing.words import listed
 
 NOBODY = -1
 """As a seat to draw for: somebody who holds no seat, and sees only what is public."""
@@ -28,6 +30,8 @@ class Tool:
     """Outlines of the things in the picture that select it, such as cards."""
     on_pieces: bool = False
     """Whether its targets are pieces, which are highlighted by a ring, or places, which get a dot."""
+    harmful: bool = False
+    """Whether its moves hurt the mover. Such a tool is never in hand until the person has picked it."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Controls:
     tools: Sequence[Tool] = ()
     buttons: Mapping[int, str] = field(default_factory=dict)
     """Labels for actions that have no place in the picture."""
+    half_made: bool = False
+    """Whether the mover's last action only began a move, so that Cancel may take it back."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +54,30 @@ class Preview:
     words: str = ""
 
 
+@dataclass(frozen=True)
+class Account:
+    """What an action did: sentences for the move list, and shapes that point it out on later scenes."""
+
+    words: str = ""
+    shapes: Sequence[Shape] = ()
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """An entry of the legend. Its icon is the square of `shapes` that lies within `reach` of `centre`."""
+
+    words: str
+    shapes: Sequence[Shape]
+    centre: Point = (0, 0)
+    reach: float = 20
+
+
 class Artist:
     """Draws any game as its `text`. A game with a drawing of its own returns a subclass from `Game.artist`.
 
     Methods that take `states` get an array of one state, and leave it as it is. `controls` and `preview` must not
-    depend on anything that the player to move cannot see.
+    depend on anything that the player to move cannot see. `account`, `ends_turn` and `is_out` are shown to every
+    seat, so they must depend only on what is public.
     """
 
     rules: Sequence[str] = ()
@@ -89,6 +114,39 @@ class Artist:
     def preview(self, states: Array, action: int) -> Preview:
         return Preview()
 
+    def legend(self) -> Sequence[Symbol]:
+        return ()
+
+    def refusal(self, states: Array, action: int) -> str:
+        """Why an action is illegal, with seats called as the page calls them."""
+        reason = self.game.why_illegal(states, action)
+        reason = re.sub(rf"\bplayer_([0-{self.game.players - 1}])\b", lambda seat: self.seat_name(int(seat[1])), reason)
+        return f"{self.game.action_name(action, int(states['player'][0]))} is not allowed: {reason}"
+
+    def account(self, before: Array, action: int, after: Array) -> Account:
+        """Of a legal action, which led from one state to the other. A turn is told by its actions' words in a row."""
+        mover = int(before["player"][0])
+        return Account(f"{self.game.action_name(action, mover)}.", self.mark(action, mover, INK))
+
+    def ends_turn(self, before: Array, after: Array) -> bool:
+        """Whether the action between two states of a running game was the last of its turn."""
+        return bool(before["player"][0] != after["player"][0])
+
+    def is_out(self, states: Array, seat: int) -> bool:
+        """Whether a seat that is not to move, in a running game, is sure never to move again."""
+        return False
+
+    def ending(self, states: Array) -> str:
+        """Why the rules ended a game that was neither truncated nor forfeited."""
+        scores = self.game.results(states)[1][0]
+        return f"The final scores are {listed(f'{self.seat_name(seat)} {score}' for seat, score in enumerate(scores))}."
+
+    def winners(self, states: Array) -> list[str]:
+        """The names of those in first place at the end, or none if that is everybody."""
+        rewards = self.game.results(states)[0][0]
+        first = np.flatnonzero(rewards == rewards.max())
+        return [] if len(first) == len(rewards) else [self.seat_name(int(seat)) for seat in first]
+
     def status(self, states: Array) -> str:
         """Who is to move, or how the game ended."""
         status, mover = int(states["status"][0]), self.seat_name(int(states["player"][0]))
@@ -98,11 +156,9 @@ class Artist:
             return f"{mover} loses by an illegal move"
         if status == TRUNCATED:
             return "A draw: out of turns"
-        rewards = self.game.results(states)[0][0]
-        first = [self.seat_name(int(seat)) for seat in np.flatnonzero(rewards == rewards.max())]
-        if len(first) == len(rewards):
+        if not (first := self.winners(states)):
             return "A draw"
-        return f"{first[0]} wins" if len(first) == 1 else f"{', '.join(first[:-1])} and {first[-1]} share first place"
+        return f"{listed(first)} {'wins' if len(first) == 1 else 'share first place'}"
 
     def after(self, states: Array, action: int) -> Array:
         """A copy of the state, in which a legal action has been taken."""

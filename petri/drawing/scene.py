@@ -1,8 +1,9 @@
 """A picture as plain data. Units are pixels at its natural size, with y down, and colours are `#rrggbb`."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, Self, TypeAlias
 
 Point: TypeAlias = tuple[float, float]
 
@@ -69,6 +70,10 @@ class Scene:
     shapes: tuple[Shape, ...]
     description: str
     """What a reader who cannot see it is told."""
+
+    def under(self, shapes: Iterable[Shape]) -> Self:
+        """The same, with more shapes on top."""
+        return replace(self, shapes=(*self.shapes, *shapes))
 
 
 def box(left: float, top: float, width: float, height: float) -> tuple[Point, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from petri.drawing.colours import WHITE
-from petri.drawing.scene import Circle, Line, Polygon, Scene, Shape
+from petri.drawing.scene import Circle, Line, Point, Polygon, Scene, Shape
 
 _NAMESPACE = "http://www.w3.org/2000/svg"
 
@@ -20,6 +20,12 @@ def to_svg(scene: Scene) -> str:
 def to_group(shapes: Iterable[Shape]) -> str:
     """Shapes to lay over a scene's SVG."""
     return tostring(_drawn(Element("g"), shapes), "unicode")
+
+
+def to_icon(shapes: Iterable[Shape], centre: Point, reach: float) -> str:
+    """The square of some shapes that lies within `reach` of `centre`."""
+    square = centre[0] - reach, centre[1] - reach, 2 * reach, 2 * reach
+    return tostring(_drawn(_element("svg", viewBox=" ".join(map(_value, square))), shapes), "unicode")
 
 
 def _drawn(root: Element, shapes: Iterable[Shape]) -> Element:
