@@ -1,13 +1,10 @@
 """A replay as pictures: one moment, or an animated GIF."""
 
-import dataclasses
 import io
-from collections.abc import Sequence
 
 import numpy as np
 
 from petri.compiled.record import Array
-from petri.drawing.artist import Artist
 from petri.drawing.colours import INK
 from petri.drawing.scene import Scene
 from petri.errors import require
@@ -19,19 +16,12 @@ _USUAL_SECONDS = 40
 _COLOURS, _PALETTE_FRAMES = 127, 6
 
 
-def marked(artist: Artist, states: Array, seat: int | None, last: Sequence[tuple[int, int]]) -> Scene:
-    """A scene with the latest actions outlined. Each is (action, the seat that took it)."""
-    scene = artist.scene(states, seat)
-    marks = tuple(shape for action, mover in last for shape in artist.mark(action, mover, INK))
-    return dataclasses.replace(scene, shapes=scene.shapes + marks)
-
-
 def moment(replay: Replay, step: int | None = None) -> Scene:
-    """The table after `step` actions, or after all of them."""
-    states = replay.states(step)
+    """The table after `step` actions, or after all of them, with the last one outlined."""
+    artist = replay.game.artist()
+    scene = artist.scene(replay.states(step), None)
     step = len(replay.actions) if step is None else step
-    last = [(replay.actions[step - 1], replay.movers[step - 1])] if step else []
-    return marked(replay.game.artist(), states, None, last)
+    return scene.under(artist.mark(replay.actions[step - 1], replay.movers[step - 1], INK) if step else ())
 
 
 def to_gif(replay: Replay, size: int | None = None, seconds: float | None = None) -> bytes:

@@ -27,22 +27,28 @@ class Advice:
     value: float | None
 
 
+def _deals(game: Game, states: Array, count: int, stream: int) -> tuple[Array, Array, Array]:
+    """Determinized copies of one state, with their `which` and their generators."""
+    copies, which, rngs = np.repeat(states, count), np.arange(count), generators(0, count, stream)
+    copies["seed"] = 0
+    game.kernel(kernels.determinize)(game.boards, copies, which, rngs)
+    return copies, which, rngs
+
+
+def value_for_mover(agent: Agent, game: Game, states: Array) -> float | None:
+    """From -1 to 1, by what the mover can see. None if the agent has no opinion, or gives what is not a number."""
+    values = agent.values(game, *_deals(game, states, 1, 0))
+    return None if values is None or np.isnan(values[0]) else float(np.clip(values[0], -1, 1))
+
+
 def advise(agent: Agent, game: Game, states: Array) -> Advice:
     """The agent is shown only new deals of what the mover cannot see, so even one that peeks gives nothing away."""
-
-    def deals(count: int, stream: int) -> tuple[Array, Array, Array]:
-        copies, which, rngs = np.repeat(states, count), np.arange(count), generators(0, count, stream)
-        copies["seed"] = 0
-        game.kernel(kernels.determinize)(game.boards, copies, which, rngs)
-        return copies, which, rngs
-
-    values = agent.values(game, *deals(1, 0))
-    value = None if values is None else float(np.clip(values[0], -1, 1))
-    if (exact := agent.probabilities(game, *deals(1, 0)[:2])) is not None:
+    value = value_for_mover(agent, game, states)
+    if (exact := agent.probabilities(game, *_deals(game, states, 1, 0)[:2])) is not None:
         return Advice(exact[0], None, value)
     counts, samples, deadline = np.zeros(game.num_actions), 0, time.monotonic() + SECONDS
     while samples < MAX_SAMPLES and (samples == 0 or time.monotonic() < deadline):
-        copies, which, rngs = deals(min(max(1, samples), _AT_ONCE), 1 + samples)
+        copies, which, rngs = _deals(game, states, min(max(1, samples), _AT_ONCE), 1 + samples)
         np.add.at(counts, checked_actions(game, copies, agent.choose(game, copies, which, rngs), False), 1)
         samples += len(which)
     return Advice(counts / samples, samples, value)

@@ -3,9 +3,11 @@
 import contextlib
 import functools
 import re
+import secrets
 import socket
 import threading
 import webbrowser
+from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
@@ -21,6 +23,8 @@ MAX_REQUEST_BYTES = 1024
 
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]{1,5})?")
 """With any port, so that an SSH tunnel works. Another name may be a stranger's, made to point here."""
+_IDENTITY = "Petri-Server"
+_MAX_CAUSE = 400
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -31,19 +35,39 @@ _HEADERS = {
 }
 
 
-def local_app(page: str) -> Flask:
-    """An application that serves `page`.html and its script. The files are fixed here: no request names one."""
+def local_app(page: str, has_secrets: Callable[[], bool] = lambda: False) -> Flask:
+    """An application that serves `page`.html and the scripts. The files are fixed here: no request names one.
+
+    While it `has_secrets`, the message of an unforeseen error is kept from the page.
+    """
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    for name in (f"{page}.html", f"{page}.js", "page.js", "page.css"):
-        content, kind = (files(__package__) / "static" / name).read_bytes(), name.rpartition(".")[2]
-        send = functools.partial(Response, content, mimetype=_TYPES[kind])
-        app.add_url_rule("/" if kind == "html" else f"/{name}", name, send)
+    for file in (files(__package__) / "static").iterdir():
+        kind = file.name.rpartition(".")[2]
+        if kind in ("css", "js") or file.name == f"{page}.html":
+            send = functools.partial(Response, file.read_bytes(), mimetype=_TYPES[kind])
+            app.add_url_rule("/" if kind == "html" else f"/{file.name}", file.name, send)
+    identity = secrets.token_hex(8)
+
+    def fail(error: Exception) -> tuple[dict[str, str], int]:
+        app.logger.error("A request failed", exc_info=error)
+        return {"error": f"The server failed: {cause(error, has_secrets())}"}, 500
+
     app.before_request(_refuse_strangers)
-    app.after_request(_restrict)
+    app.before_request(functools.partial(_refuse_old_pages, identity))
+    app.after_request(functools.partial(_add_headers, identity))
+    app.register_error_handler(Exception, fail)
     app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))
     app.register_error_handler(PetriError, lambda error: ({"error": str(error)}, 400))
     return app
+
+
+def cause(error: BaseException, secret: bool) -> str:
+    """An error as the page tells it. Its message may name a hidden card, so a `secret` one gives only its kind."""
+    if secret:
+        return f"{type(error).__name__}. The terminal has the message, which may tell what is hidden"
+    message = str(error)[:_MAX_CAUSE]
+    return message if isinstance(error, PetriError) else f"{type(error).__name__}: {message}".removesuffix(": ")
 
 
 def _refuse_strangers() -> None:
@@ -57,8 +81,14 @@ def _refuse_strangers() -> None:
         abort(415, "A request must be JSON.")
 
 
-def _restrict(response: Response) -> Response:
-    response.headers.update(_HEADERS)
+def _refuse_old_pages(identity: str) -> None:
+    """A page sends back the identity of the server that first answered it. Another may have taken the port since."""
+    if request.headers.get(_IDENTITY, identity) != identity:
+        abort(409, "The server was restarted, so the game on this page is gone.")
+
+
+def _add_headers(identity: str, response: Response) -> Response:
+    response.headers.update(_HEADERS | {_IDENTITY: identity})
     return response
 
 

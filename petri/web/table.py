@@ -1,5 +1,6 @@
 """One game at a time between people and agents, and who may see what of it."""
 
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,15 +8,18 @@ import numpy as np
 from petri.agents.base import Agent
 from petri.compiled.record import Array
 from petri.compiled.rng import SEED_BITS, check_seed, generators
-from petri.core.checks import play_checked
+from petri.core.checks import check_count, play_checked
 from petri.core.game import ONLY_GAME, Game
 from petri.core.rules import RUNNING
 from petri.drawing.artist import NOBODY
 from petri.errors import InvalidInputError, OutOfOrderError
 from petri.evaluation.replay import Replay
 from petri.web.advice import Advice, advise
+from petri.web.turns import Deed, deed_of
 
 HUMAN = "human"
+SKIP_SECONDS = 0.3
+"""After this long, `skip` begins no further action, so that the page can show how far the game has got."""
 
 
 class Table:
@@ -33,17 +37,20 @@ class Table:
         for agent in (*filter(None, seats), adviser):
             agent.check(game)
         self.game, self.seats, self.adviser = game, list(seats), adviser
+        self.artist = game.artist()
         self.revision = 0
         """Counts changes, so that a request can say which position it means."""
         self._seed = check_seed(seed)
         self._later_seeds = np.random.default_rng(seed)  # Without a seed, a saved replay does not tell the next deal.
+        self.deeds: list[Deed] = []
+        """What each of `moves` did."""
         self._begin([])
 
     def _begin(self, moves: list[tuple[int, int]]) -> None:
         self.moves = moves
         """Each action so far, with the seat that took it."""
-        self.states = self.game.start([self._seed])
-        self.game.play_through(self.states, [action for action, _ in moves])
+        del self.deeds[len(moves) :]
+        self.states = self.states_after(len(moves))
         self._rngs = generators(self._seed, 1, stream=3 + len(moves))
         self._holder = NOBODY
         self._changed()
@@ -53,6 +60,13 @@ class Table:
         self._advice: Advice | None = None
         if self.person_to_move and self._holder != self.mover:
             self._holder = NOBODY
+
+    def states_after(self, step: int) -> Array:
+        """A new array of the one state after so many actions, with all its secrets."""
+        check_count("step", step, 0, len(self.moves))
+        states = self.game.start([self._seed])
+        self.game.play_through(states, [action for action, _ in self.moves[:step]])
+        return states
 
     @property
     def running(self) -> bool:
@@ -87,6 +101,10 @@ class Table:
         return self.person_to_move and not self.in_handover
 
     @property
+    def agent_to_move(self) -> bool:
+        return self.running and not self.person_to_move
+
+    @property
     def can_undo(self) -> bool:
         return any(self.seats[seat] is None for _, seat in self.moves)
 
@@ -99,8 +117,7 @@ class Table:
         if not 0 <= action < self.game.num_actions:
             raise self.game.refusal(self.states, action)
         if action not in self.game.legal_actions(self.states):
-            reason = self.game.why_illegal(self.states, action)
-            raise InvalidInputError(f"{self.game.action_name(action, self.mover)} is not allowed: {reason}")
+            raise InvalidInputError(self.artist.refusal(self.states, action))
 
     def move(self, action: int) -> None:
         """A person's."""
@@ -112,11 +129,19 @@ class Table:
         agent = self.seats[self.mover]
         if agent is None or not self.running:
             raise OutOfOrderError("no agent is to move")
-        self._play(np.asarray(agent.choose(self.game, self.states, ONLY_GAME, self._rngs)), agent.name)
+        self._play(np.asarray(agent.choose(self.game, self.states.copy(), ONLY_GAME, self._rngs)), agent.name)
+
+    def skip(self) -> None:
+        """Let the agents play on for a moment, until a person is to move. If one fails, the earlier actions stand."""
+        deadline = time.monotonic() + SKIP_SECONDS
+        self.advance()
+        while self.agent_to_move and time.monotonic() < deadline:
+            self.advance()
 
     def _play(self, actions: Array, name: str) -> None:
         states = self.states.copy()
         play_checked(self.game, states, ONLY_GAME, actions, name)
+        self.deeds.append(deed_of(self.artist, self.states, int(actions[0]), states))
         self.moves.append((int(actions[0]), self.mover))
         self.states = states
         self._changed()
@@ -127,6 +152,12 @@ class Table:
             raise OutOfOrderError("nobody is waiting for the screen")
         self._holder = self.mover
         self._changed()
+
+    def cover(self) -> None:
+        """Put back the handover, if one was ended: somebody else may be looking."""
+        if self._holder != NOBODY:
+            self._holder = NOBODY
+            self._changed()
 
     def undo(self) -> None:
         """Take back a person's last action, and all that followed it."""

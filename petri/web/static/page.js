@@ -1,10 +1,25 @@
-// What both pages share. Whatever the server sends goes into the page as text or as SVG, never as HTML.
+// What both pages show. Whatever the server sends goes into the page as text or as SVG, never as HTML.
 
 export const byId = (id) => document.getElementById(id);
+export const sentence = (text) => text.replace(/(?<![.?!])$/, ".");
+export const hasModifier = (event) => event.altKey || event.ctrlKey || event.metaKey;
+
+/** To two places. What rounds to zero has no sign. */
+export function signed(value) {
+  const size = Math.abs(value).toFixed(2);
+  return size === "0.00" ? size : `${value < 0 ? "-" : "+"}${size}`;
+}
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
+  return made;
+}
+
+export function shape(tag, attributes, text = "") {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.textContent = text;
   return made;
 }
 
@@ -17,40 +32,31 @@ export function say(text, refused = false) {
   byId("message").classList.toggle("refused", refused);
 }
 
-/** Never rejects: a failure comes back as a refusal. */
-export async function ask(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  try {
-    const response = await fetch(path, body ? post : {});
-    const answer = await response.json();
-    return response.ok ? answer : { refused: answer.error };
-  } catch {
-    return { refused: "The server does not answer. Is it still running in your terminal?" };
-  }
-}
-
 export function swatch(colour) {
   const dot = element("span", { className: "swatch" });
   dot.style.background = colour;
   return dot;
 }
 
-export function showGame({ title, rules }) {
+export function showGame({ title, rules, legend }) {
   document.title = `${title} - Petri`;
   byId("title").textContent = title;
   byId("rules").replaceChildren(...rules.map((rule) => element("li", {}, rule)));
   byId("help").hidden = !rules.length;
+  byId("legend").replaceChildren(...legend.map(({ svg, words }) => element("li", {}, parseSvg(svg), words)));
+  byId("symbols").hidden = !legend.length;
 }
 
-export function showTable({ svg, description, seats, mover }) {
+export function showTable({ svg, description, seats, mover }, headline) {
   byId("board").replaceChildren(parseSvg(svg));
   byId("description").textContent = description;
-  const row = ({ name, player, colour, score }, seat) =>
+  byId("status").replaceChildren(...(mover === null ? [] : [swatch(seats[mover].colour)]), headline);
+  const row = ({ name, player, colour, score, out }, seat) =>
     element(
       "tr",
       { className: seat === mover ? "mover" : "" },
       element("th", { scope: "row" }, swatch(colour), name),
-      element("td", {}, player),
+      element("td", {}, player, element("span", { className: "quiet" }, out ? " no actions left" : "")),
       element("td", {}, `score ${score}`),
     );
   byId("seats").replaceChildren(...seats.map(row));

@@ -2,19 +2,22 @@
 
 import contextlib
 import os
+import re
 import shutil
+import socket
 import threading
+import time
 
 import pytest
 from selenium import webdriver
-from selenium.webdriver import ActionChains
-from selenium.webdriver.common.actions.action_builder import ActionBuilder
-from selenium.webdriver.common.actions.pointer_input import PointerInput
 from selenium.webdriver.support.wait import WebDriverWait
 
 from petri.web.server import listen
 
 DESKTOP, PHONE = (1280, 900), (360, 740)
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "End": 35, "Home": 36} | {
+    f"Arrow{way}": code for code, way in enumerate(("Left", "Up", "Right", "Down"), 37)
+}
 FLAGS = (
     "--headless",
     "--disable-gpu",
@@ -24,6 +27,7 @@ FLAGS = (
     "--disable-component-update",
     "--disable-sync",
     "--disable-dev-shm-usage",
+    "--disable-back-forward-cache",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
@@ -43,9 +47,30 @@ def start_chromium():
     return webdriver.Chrome(options, webdriver.ChromeService(driver))
 
 
+class Served:
+    """A server on loopback. Its application may be exchanged, as by a restart. Paths like `dropping` get no answer."""
+
+    def __init__(self, app):
+        self.app, self.dropping = app, None
+        self.server = listen(self, 0)
+        self.thread = threading.Thread(target=self.server.serve_forever, args=(0.01,))
+        self.thread.start()
+
+    def __call__(self, environ, start_response):
+        if self.dropping and re.search(self.dropping, environ["PATH_INFO"]):
+            environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
+            raise ConnectionAbortedError
+        return self.app(environ, start_response)
+
+
 class Page:
-    def __init__(self, driver):
-        self.driver = driver
+    """Input is timed by a clock of its own, so that a loaded machine cannot change what counts as a double press.
+
+    Each press comes a second after the last, or a tenth of one if it is made `again`.
+    """
+
+    def __init__(self, driver, served):
+        self.driver, self.served, self.clock = driver, served, time.time()
 
     def js(self, expression, *arguments):
         return self.driver.execute_script(f"return {expression}", *arguments)
@@ -87,45 +112,88 @@ class Page:
         """The actions that are highlighted on the board."""
         return set(self.js("[...document.querySelectorAll('.target')].map((each) => +each.dataset.action)"))
 
-    def press(self, *keys):
-        ActionChains(self.driver, duration=0).send_keys(*keys).perform()
+    def cards(self, table):
+        """The names of the deck's cards that stand anywhere in the page."""
+        words = set(re.findall(r"\w+", self.js("document.body.outerHTML")))
+        return words & {card["name"] for card in table.game.parameters()["cards"]}
 
-    def button(self, label):
-        self.driver.find_element("xpath", f"//button[text()='{label}']").click()
+    def box(self, selector):
+        return self.js("document.querySelector(arguments[0]).getBoundingClientRect()", selector)
 
-    def point(self, at, *, click=False, kind="mouse"):
+    def _send(self, kind, **event):
+        self.driver.execute_cdp_cmd(f"Input.dispatch{kind}Event", event | {"timestamp": self.clock})
+
+    def press(self, *keys, again=False, held=False, shift=False):
+        for key in keys:
+            self.clock += 0.1 if again else 1
+            event = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0), "modifiers": 8 * shift}
+            text = "\r" if key == "Enter" else key * (len(key) == 1)
+            self._send("Key", type="keyDown" if text else "rawKeyDown", text=text, autoRepeat=held, **event)
+            self._send("Key", type="keyUp", **event)
+
+    def click_at(self, at, *, touch=False, again=False):
+        """At a point of the window, which is returned."""
+        self.clock += 0.1 if again else 1
+        if touch:
+            self._send("Touch", type="touchStart", touchPoints=[at])
+            self._send("Touch", type="touchEnd", touchPoints=[])
+        else:
+            for step in ("mousePressed", "mouseReleased"):
+                self._send("Mouse", type=step, button="left", clickCount=1 + again, **at)
+        return at
+
+    def click(self, target, **how):
+        """On an element, or the first that a selector finds."""
+        found = self.find(target) if isinstance(target, str) else target
+        box = self.js("(arguments[0].scrollIntoView({block: 'nearest'}), arguments[0].getBoundingClientRect())", found)
+        return self.click_at({"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}, **how)
+
+    def button(self, label, **how):
+        return self.click(self.driver.find_element("xpath", f"//button[text()='{label}']"), **how)
+
+    def point(self, at, *, click=False, touch=False):
         """At a point of the picture."""
-        onto_screen = "new DOMPoint(...arguments[0]).matrixTransform(document.querySelector('svg').getScreenCTM())"
-        point = self.js(
-            f"(document.querySelector('svg').scrollIntoView({{block: 'nearest'}}), {onto_screen})", list(at)
-        )
-        actions = ActionBuilder(self.driver, mouse=PointerInput(kind, kind), duration=0)
-        actions.pointer_action.move_to_location(round(point["x"]), round(point["y"]))
-        if click:
-            actions.pointer_action.click()
-        actions.perform()
+        picture = "document.querySelector('#board svg')"
+        onto_screen = f"new DOMPoint(...arguments[0]).matrixTransform({picture}.getScreenCTM())"
+        point = self.js(f"({picture}.scrollIntoView({{block: 'nearest'}}), {onto_screen})", list(at))
+        there = {"x": point["x"], "y": point["y"]}
+        if not touch:
+            self._send("Mouse", type="mouseMoved", **there)
+        return self.click_at(there, touch=touch) if click or touch else there
+
+    def trouble(self):
+        """Wait for the notice of a failure, and give its text."""
+        return self.wait(lambda: self.find("#trouble-text").text)
+
+    def sent(self):
+        """The page's requests so far for a change, answered or not. They are noted as the press is handled."""
+        return [path.removeprefix("api/") for path in self.js("sent") if path[4:] in ("move", "undo", "reveal")]
 
 
 @contextlib.contextmanager
-def opened(driver, app, size=DESKTOP):
-    """Serve an application and open it. Afterwards the console must be empty, and nothing fetched from elsewhere."""
-    server = listen(app, 0)
-    thread = threading.Thread(target=server.serve_forever, args=(0.05,))
-    thread.start()
-    address, page = f"http://127.0.0.1:{server.port}/", Page(driver)
+def opened(driver, app, size=DESKTOP, failing=False):
+    """Serve an application and open it. Afterwards the console must be empty, and nothing fetched from elsewhere.
+
+    Where requests are meant to be `failing`, the browser's own notes of that are allowed.
+    """
+    served = Served(app)
+    address, page = f"http://127.0.0.1:{served.server.port}/", Page(driver, served)
     try:
         metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": size == PHONE}
         driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
         driver.get(address)
         page.wait(page.data)
+        driver.execute_script(
+            "const real = fetch; window.sent = []; fetch = (...to) => (sent.push(to[0]), real(...to))"
+        )
         yield page
         assert page.js("document.documentElement.scrollWidth") <= size[0]
         assert all(
             url.startswith(address) for url in page.js("performance.getEntriesByType('resource').map(e => e.name)")
         )
-        assert driver.get_log("browser") == []
+        assert [note for note in driver.get_log("browser") if not (failing and note["source"] == "network")] == []
     finally:
-        driver.get("about:blank")
+        driver.get(f"{address}page.css")  # The scripts stop. A blank page would cost a new process of the browser.
         driver.get_log("browser")
-        server.shutdown()
-        thread.join()
+        served.server.shutdown()
+        served.thread.join()

@@ -1,45 +1,16 @@
-"""The pages in Chromium. `opened` fails a test that leaves a console message, or a page wider than its screen."""
+"""Whole games in Chromium. `opened` fails a test that leaves a console message, or a page wider than its screen."""
 
-import pytest
-from selenium.webdriver import ActionChains, Keys
-
-import petri
-from petri.core.registry import make_game
 from petri.evaluation.replay import Replay
 from petri.web.play import play_app
-from petri.web.table import Table
-from petri.web.viewer import viewer_app
 from tests.outside import Undrawn
-from tests.petri.web.browser import PHONE, opened, start_chromium
+from tests.petri.web.browser import PHONE, opened
+from tests.petri.web.scripts import controls, legal, owner, seated
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    with start_chromium() as driver:
-        yield driver
-
-
-def seated(game, *seats, **options):
-    agents = [seat and petri.load_agent(seat) for seat in seats]
-    return Table(make_game(game, **options), agents, petri.load_agent("heuristic"), seed=0)
-
-
-def legal(table):
-    return set(table.game.legal_actions(table.states).tolist())
-
-
-def controls(table):
-    return table.game.artist().controls(table.states)
-
-
 def hinted(table):
     return int(table.advice().probabilities.argmax())
-
-
-def owner(table, action):
-    return next((tool for tool in controls(table).tools if action in tool.targets), None)
 
 
 def click_through(page, table):
@@ -82,6 +53,7 @@ def test_a_whole_game_of_penicillin_for_three_by_clicking(chromium, tmp_path):
         assert any("Closes 1 triangle" in words for words in click_through(page, table))
         assert download(page, tmp_path).states() == table.states
         assert not table.running
+        assert page.text("#prompt") == "Nobody has an action left, so the living spots are counted."
         with page.changing():
             page.button("New game, next seat")
         assert page.text("#status") == "Your move, Player C"
@@ -94,6 +66,7 @@ def test_a_whole_game_of_fungal_feud_by_clicking(chromium, tmp_path):
         previews = click_through(page, table)
         assert previews
         assert all("cuts off" in words for words in previews)
+        assert page.text("#prompt") == f"{page.text('#status').removesuffix(' wins')} covers every starred cell."
         assert download(page, tmp_path).states() == table.states
         assert not table.running
 
@@ -116,14 +89,14 @@ def test_a_refusal_a_reload_undo_the_hint_and_the_overlay(chromium):
 
         page.button("Overlay")
         page.wait_for_text("#value", "Value for you")
-        assert f"{table.advice().value:+.2f}" in page.text("#value")
+        assert float(page.text("#value").split()[3]) == round(table.advice().value, 2)
         assert page.count(".heat") == (table.advice().probabilities > 0).sum()
         best = hinted(table)
         assert page.text("#likeliest span") == table.game.action_name(best, 0)
         page.button("Hint")
-        page.wait_for_text("#message", f"Hint: {table.game.action_name(best, 0)}")
+        page.wait_for_text("#prompt", f"Hint: {table.game.action_name(best, 0)}")
         with page.changing():
-            page.press(Keys.ENTER)
+            page.press("Enter")
         assert table.moves == [(best, 0)]
 
 
@@ -141,30 +114,18 @@ def test_two_people_play_by_keyboard_with_a_handover(chromium):
                 set(),
             )
             with page.changing():
-                page.press(Keys.ENTER)
+                page.press("Tab", "Enter")
             assert cards_shown() == set(table.game.position(table.states)["hands"][seat])
             tools = controls(table).tools
             number, tool = max(enumerate(tools, 1), key=lambda each: len(legal(table) & set(each[1].targets)))
-            page.press(str(number), Keys.UP, *[Keys.RIGHT] * 4)
+            page.press(str(number), "ArrowUp", *["ArrowRight"] * 4)
             rightmost = max(tool.targets[action][0] for action in legal(table) & set(tool.targets))
             with page.changing():
-                page.press(Keys.ENTER)
+                page.press("Enter")
             assert tool.targets[table.moves[-1][0]][0] == rightmost
         with page.changing():
             page.press("u")
         assert (len(table.moves), cards_shown()) == (1, set())
-
-
-def test_a_double_click_plays_one_move(chromium):
-    table = seated("fungal", None, "careful")
-    with opened(chromium, play_app(table)) as page:
-        # The second click comes when the page is ready for another move, as it would against a quick agent.
-        with page.changing():
-            ActionChains(chromium, duration=0).click(page.find(".at-once")).perform()
-        page.js("document.querySelector('.at-once').dispatchEvent(new MouseEvent('click', {detail: 2}))")
-        with page.changing():
-            page.button("Undo")
-        assert table.moves == []
 
 
 def test_on_a_phone_one_tap_previews_the_next_plays_and_names_stay_text(chromium):
@@ -173,16 +134,16 @@ def test_on_a_phone_one_tap_previews_the_next_plays_and_names_stay_text(chromium
     table.seats[1].name = MARKUP
     with opened(chromium, play_app(table), PHONE) as page:
         for selector in ("#board", ".at-once"):
-            box = page.js("document.querySelector(arguments[0]).getBoundingClientRect()", selector)
+            box = page.box(selector)
             assert box["right"] <= PHONE[0]
             assert box["bottom"] <= PHONE[1]
         action = min(page.marked())
         at = owner(table, action).targets[action]
-        page.point(at, click=True, kind="touch")
+        page.point(at, touch=True)
         page.wait_for_text("#message", "Tap again")
         assert table.moves == []
         with page.changing():
-            page.point(at, click=True, kind="touch")
+            page.point(at, touch=True)
         assert table.moves[0] == (action, 0)
         assert all(MARKUP in page.text(part) for part in ("#board", "#choices", "#seats", "#log", "#description"))
         assert page.count("img") == 0
@@ -196,21 +157,5 @@ def test_a_game_without_a_drawing_is_played_from_a_list(chromium):
             with page.changing():
                 page.button("Play")
         assert "the game is over" in page.text("#board")
-
-
-def test_the_viewer_follows_its_slider_and_plays_to_the_end(chromium):
-    with opened(chromium, viewer_app(Replay(make_game("fungal"), 0, ["redraw"] * 4)), PHONE) as page:
-
-        def shows(turn):
-            page.wait_for_text("#board", f"Turn {turn} of")
-
-        page.find("#slider").send_keys(Keys.END)
-        shows(4)
-        assert page.text("#message") == "Action 4 of 4. Green: redraw"
-        page.button("Back")
-        shows(3)
-        page.find("#slider").click()
-        shows(2)
-        page.button("Play")
-        shows(4)
-        assert page.text("#run") == "Play"
+        assert page.text("#log").startswith("player_0: place r0c0.player_1: place r0c2.")
+        assert page.text("#prompt") == "The final scores are player_0 1 and player_1 1."

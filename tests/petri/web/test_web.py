@@ -1,7 +1,8 @@
-"""What the servers of `petri play` and `petri replay` answer. `test_browser.py` tests the pages."""
+"""What the servers of `petri play` and `petri replay` answer. `test_browser*.py` test the pages."""
 
 import json
 import math
+import re
 import signal
 import subprocess
 import sys
@@ -15,16 +16,18 @@ from hypothesis import strategies as st
 import petri
 from petri.compiled.rng import generators
 from petri.core.registry import game_names, make_game
+from petri.drawing import film
 from petri.drawing.film import moment
 from petri.drawing.svg import to_svg
 from petri.evaluation.replay import Replay
 from petri.testing.playing import advance, moves, started
-from petri.web import advice, server
+from petri.web import advice, server, viewer
 from petri.web.play import play_app
 from petri.web.table import Table
 from petri.web.viewer import viewer_app
 from tests.commands import command
 from tests.outside import UndrawnCards
+from tests.petri.web.scripts import BEFORE_A_TRIANGLE, SHEET, UNIQUE_CARDS, Scripted, played, seated
 from tests.players import Fixed
 from tests.playing import quick
 
@@ -165,6 +168,26 @@ def test_a_new_game_has_a_new_deal_and_may_turn_the_seats():
     assert sitting.table.states == twin.table.states != started("fungal", 4).states
 
 
+def test_skipping_lets_the_agents_play_until_a_person_is_to_move_and_keeps_what_came_before_a_failure(monkeypatch):
+    monkeypatch.setattr("petri.web.table.SKIP_SECONDS", math.inf)
+    agent = Scripted("place r0c0", ZeroDivisionError("oops"), "place r0c4")
+    table = seated("penicillin", agent, agent, None, players=3, **SHEET)
+    client = play_app(table).test_client()
+    answer = client.post("/api/skip", json={"revision": 1}).json
+    assert answer["refused"] == "scripted failed to move: ZeroDivisionError: oops"
+    state = client.post("/api/skip", json={"revision": answer["state"]["revision"]}).json["state"]
+    assert (state["waiting"], state["news"], table.moves) == ("person", 0, [(0, 0), (4, 1)])
+
+
+def test_a_refusal_and_a_preview_use_the_pages_own_words():
+    sitting = Sitting("penicillin", (None, None), **SHEET)
+    played(sitting.table, *BEFORE_A_TRIANGLE)
+    theirs = sitting.table.game.action_number("strengthen r4c2", 0)
+    assert sitting.ask("move", action=theirs)["refused"].endswith("that spot belongs to Player B")
+    played(sitting.table, "link r0c12", "link r12c0")
+    assert sitting.ask("preview", action=sitting.table.game.num_actions - 1)["words"] == "Do not breed"
+
+
 # Values and the overlay
 
 
@@ -296,6 +319,45 @@ def test_no_answer_depends_on_what_the_person_at_the_screen_may_not_see(kind, se
             assert all_answers(sitting) != answers
 
 
+@pytest.mark.parametrize("game", ["fungal", UndrawnCards()], ids=["drawn", "undrawn"])
+@pytest.mark.parametrize("seats", [(None, "careful"), ("careful", None), (None, None)], ids=str)
+@settings(quick, max_examples=3)
+@given(seed=st.integers(0, 99))
+def test_no_answer_names_a_card_that_the_person_at_the_screen_has_not_seen(game, seats, seed):
+    sitting = Sitting(game, seats, seed=seed, **UNIQUE_CARDS)
+    table = sitting.table
+
+    def seen(steps):
+        positions = [table.game.position(table.states_after(step)) for step in steps]
+        hands = [position["hands"][table.viewer] for position in positions if table.viewer >= 0]
+        return set().union(*hands, *(position["discards"] for position in positions))
+
+    def named(*answers):
+        return set(re.findall(r"card_\d+", json.dumps(answers)))
+
+    while table.running and len(table.moves) < 5:
+        steps = range(len(table.moves) + 1)
+        assert named(sitting.state, sitting.ask("undo", revision=0), sitting.ask("advice")) <= seen(steps[-1:])
+        for step in steps:
+            assert named(sitting.ask("look", step=step)) <= seen([step])
+        assert "step must be" in sitting.ask("look", step=len(steps))["refused"]
+        sitting.step()
+
+
+def test_a_handover_is_ended_only_for_the_page_that_ended_it():
+    sitting = Sitting(seats=(None, None))
+
+    def ask(verb, page, revision=None):
+        body = {"revision": sitting.table.revision if revision is None else revision}
+        return sitting.client.post(f"/api/{verb}", json=body, headers={"Petri-Page": page}).json
+
+    for verb, revision in (("advice", None), ("look", None), ("preview", 1)):
+        assert ask("reveal", "one")["state"]["waiting"] == "person"
+        assert "moves" in ask("advice", "one")
+        answer = ask(verb, "other", revision)
+        assert (answer["stale"], answer["state"]["waiting"]) == (True, "handover")
+
+
 def test_nothing_can_be_played_or_learnt_in_a_handover():
     sitting = Sitting(seats=(None, None))
     for verb in ("move", "preview", "advice"):
@@ -320,7 +382,8 @@ def test_the_replay_of_a_game_with_secrets_is_offered_only_at_the_end(tmp_path):
 def test_an_agents_illegal_move_spoils_nothing_and_tells_no_secret(caplog):
     sitting = Sitting(seats=(Fixed(0), None))
     before = sitting.state
-    assert sitting.ask("advance") == {"refused": "Fixed failed to move; the terminal says why"}
+    why = "IllegalActionError. The terminal has the message, which may tell what is hidden"
+    assert sitting.ask("advance") == sitting.ask("skip") == {"refused": f"Fixed failed to move: {why}"}
     assert "cannot play action 0" in caplog.text
     assert sitting.state == before
 
@@ -337,6 +400,43 @@ def test_the_viewer_shows_every_step_and_no_other(served, tmp_path):
     assert [each["svg"] for each in shown] == [to_svg(moment(replay, step)) for step in range(4)]
     assert [each["last"] for each in shown[:3]] == ["", "Purple: redraw", "Green: redraw"]
     assert [client.get(f"/api/step/{step}").status_code for step in (4, -1, 10**30)] == [400, 404, 400]
+
+
+def test_the_viewer_graphs_what_the_overlay_would_say_a_few_turns_at_a_time(served, tmp_path, monkeypatch):
+    monkeypatch.setattr(viewer, "SECONDS", 0)
+    sitting, overlay = Sitting(seats=(None, None), adviser="mcts:5", variant="tiny"), []
+    while sitting.table.running:
+        overlay += [sitting.ask("advice")["value"]] if sitting.table.may_move else []
+        sitting.step()
+    sitting.saved(tmp_path)
+    client = served("replay", tmp_path / "saved.json", "--adviser", "mcts:5")
+    outline = client.get("/api/replay").json
+    assert (outline["adviser"], len(outline["turns"])) == ("mcts:5", len(overlay))
+    assert outline["rewards"] == sitting.table.game.results(sitting.table.states)[0][0].tolist()
+    assert client.get("/api/values/1").status_code == 400
+    assert [client.get(f"/api/values/{turn}").json["values"] for turn in range(len(overlay))] == [[v] for v in overlay]
+    assert client.get("/api/values/0").json["values"] == overlay
+
+
+def test_the_viewer_tells_a_forfeit_and_has_no_value_where_the_adviser_has_none(monkeypatch):
+    monkeypatch.setattr(viewer, "SECONDS", math.inf)
+    replay = Replay(make_game("penicillin"), 0, [0, 1], forfeit=True)
+    client = viewer_app(replay, adviser=Scripted(values=[math.nan])).test_client()
+    last = client.get("/api/step/2").json
+    assert last["words"].startswith("Tried an illegal move: place r0c1 is not allowed: there is no room")
+    assert (last["status"], last["ending"]) == ("Player B loses by an illegal move", "An illegal move ends the game.")
+    assert client.get("/api/values/0").json == {"values": [None, None]}
+
+
+def test_the_command_refuses_a_bad_adviser_or_an_unwritable_file_before_it_draws(served, tmp_path, monkeypatch):
+    Replay(make_game("fungal"), 0, ["redraw"]).save(game := tmp_path / "game.json")
+    assert "did you mean 'careful'" in served("replay", game, "--adviser", "carefull")
+    assert "--adviser is for the viewer" in served("replay", game, "--adviser", "careful", "--out", tmp_path / "a.gif")
+    (tmp_path / "folder.gif").mkdir()
+    monkeypatch.setattr(film, "to_gif", lambda *_: pytest.fail("it was drawn"))
+    for out in (tmp_path / "folder.gif", game / "a.gif", tmp_path / f"{'a' * 250}.gif"):
+        assert "cannot write" in served("replay", game, "--out", out)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["folder.gif", "game.json"]
 
 
 # Strangers. The test client calls the application directly, so these names are never looked up.
@@ -366,7 +466,7 @@ def app(request):
 def test_other_hosts_and_origins_are_refused_on_every_route(app, stranger):
     client = app.test_client()
     for rule in app.url_map.iter_rules():
-        path = rule.rule.replace("<verb>", "restart").replace("<int:step>", "0")
+        path = re.sub("<int:.*>", "0", rule.rule.replace("<verb>", "restart"))
         for method in rule.methods:
             response = client.open(path, method=method, json={"revision": 1}, **stranger)
             assert response.status_code == 403
@@ -381,6 +481,15 @@ def test_the_page_is_served_to_itself_and_may_load_nothing_from_elsewhere(app, h
     policy = dict(part.split(maxsplit=1) for part in response.headers["Content-Security-Policy"].split("; "))
     assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
     assert set(policy.values()) == {"'none'", "'self'", "data:"}
+
+
+def test_a_page_of_an_earlier_server_is_refused_on_every_route(app):
+    client, earlier = app.test_client(), play_app(Sitting().table).test_client()
+    own, old = ({"Petri-Server": each.get("/").headers["Petri-Server"]} for each in (client, earlier))
+    assert client.get("/", headers=own).status_code == 200
+    for rule in app.url_map.iter_rules():
+        path = re.sub("<int:.*>", "0", rule.rule.replace("<verb>", "restart"))
+        assert {client.open(path, method=each, json={}, headers=old).status_code for each in rule.methods} == {409}
 
 
 def test_no_request_names_a_file(app, tmp_path):
@@ -406,17 +515,20 @@ def test_a_form_or_a_long_or_deep_request_is_refused():
 
 
 VALUES = st.none() | st.booleans() | st.integers(-1, 30) | st.integers() | st.floats() | st.text(max_size=2)
-VERBS = st.sampled_from(["move", "advance", "reveal", "undo", "restart", "preview", "advice", "state"])
+VERBS = st.sampled_from(["move", "advance", "reveal", "undo", "restart", "preview", "advice", "look", "skip", "state"])
 
 
 @settings(quick, max_examples=15)
-@given(st.lists(st.tuples(VERBS, st.dictionaries(st.sampled_from(["action", "rotate", "x"]), VALUES, max_size=1))))
+@given(
+    st.lists(st.tuples(VERBS, st.dictionaries(st.sampled_from(["action", "rotate", "step", "x"]), VALUES, max_size=1)))
+)
 def test_no_run_of_requests_crashes_the_server_or_corrupts_the_game(requests):
     sitting = Sitting(variant="tiny")
     table = sitting.table
     for verb, body in [("move", {"action": 28}), *requests]:
         assert sitting.client.post(f"/api/{verb}", json={"revision": table.revision} | body).status_code < 500
     assert Replay(table.game, table._seed, [action for action, _ in table.moves]).states() == table.states
+    assert len(table.deeds) == len(table.moves)
 
 
 def test_the_server_listens_on_loopback_only_and_a_taken_port_is_refused():
