@@ -1,12 +1,14 @@
-# Fungal Feud `small` from the observation alone, against nobody but itself and its past.
+# Fungal Feud `small` from the observation alone, by pure self-play.
 game: fungal
 variant: small
-steps: 1_990_000
+steps: 800_000
 minibatch: 256
+lr: 3e-3
 gamma: 0.99
-gae_lambda: 0.7
-entropy: 0.03
-network: {name: observation}
+gae_lambda: 0.6
+entropy: 0.05
+value_weight: 3
+network: {name: observation, width: 32}
 value: {margin_weight: 0}
 league: {self_play: 1, opponents: [], past: 0}
-evaluation: {every: 250_000, opponents: [heuristic]}
+evaluation: {every: 200_000, opponents: [heuristic]}
