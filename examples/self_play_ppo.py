@@ -1,9 +1,10 @@
-"""Self-play PPO in one file, to copy and change. It needs only torch and `petri.make_batch`.
+"""Self-play PPO in one file, to copy and change. It needs only torch, `petri.make_batch` and the game's network.
 
     python examples/self_play_ppo.py --game fungal --variant small
+    python examples/self_play_ppo.py --game penicillin --variant small --steps 500000
 
-One network plays every seat. Turns do not simply alternate, and any seat may end the game, so the critic estimates
-the return of every seat at every step, and a move is output by its own seat's.
+One network plays every seat. Turns do not simply alternate, and any seat may end the game, so each move is followed
+to the same seat's next move, and collects what that seat is paid in between.
 """
 
 import argparse
@@ -15,92 +16,75 @@ from torch.distributions import Categorical
 
 import petri
 
-GAMES, HORIZON, EPOCHS, MINIBATCH = 256, 16, 2, 512
-GAMMA, LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.98, 0.9, 0.2, 0.01, 2e-3
+GAMES, HORIZON, MINIBATCH = 256, 32, 256
+GAMMA, LAMBDA, CLIP, ENTROPY, LEARNING_RATE = 0.995, 0.85, 0.2, 0.02, 3e-3
 
 
-class Network(nn.Module):
-    def __init__(self, batch: petri.Batch) -> None:
-        super().__init__()
-        self.actions, self.players = batch.game.num_actions, batch.game.players
-        self.scale = 1 / torch.tensor(batch.view.space().high).flatten()
-        self.layers = nn.Sequential(
-            nn.Linear(len(self.scale), 128),
-            nn.ReLU(),
-            nn.Linear(128, 128),
-            nn.ReLU(),
-            nn.Linear(128, self.actions + self.players),
-        )
-
-    def forward(self, observation: Tensor, mask: Tensor, mover: Tensor) -> tuple[Categorical, Tensor]:
-        """The mover's policy, and each seat's value, (rows, players)."""
-        logits, values = self.layers(observation.flatten(1) * self.scale).split([self.actions, self.players], dim=1)
-        turns_away = (torch.arange(self.players) - mover[:, None]) % self.players  # Observations start from the mover.
-        return Categorical(logits=logits.masked_fill(mask == 0, -1e9), validate_args=False), values.gather(
-            1, turns_away
-        )
+def evaluate(network: nn.Module, observation: Tensor, mask: Tensor) -> tuple[Categorical, Tensor]:
+    """The mover's policy, and the position's value for the mover."""
+    logits, values = network(observation, mask)
+    return Categorical(logits=logits, validate_args=False), values
 
 
-def inputs(step: petri.Step) -> tuple[Tensor, Tensor, Tensor]:
-    return torch.from_numpy(step.observation), torch.from_numpy(step.action_mask), torch.from_numpy(step.player)
+def advantages(movers: Tensor, values: Tensor, rewards: Tensor, ended: Tensor) -> tuple[Tensor, Tensor]:
+    """GAE along each seat's own moves. All are (steps, games), but `rewards` is (steps, games, players).
 
-
-def advantages(rewards: Tensor, values: Tensor, ended: Tensor, gamma: float, lam: float) -> Tensor:
-    """GAE for every seat. `rewards` is (steps, games, players), `values` has one more step, `ended` is (steps, games).
-
+    Also returns which advantages are known: a seat's last move of an unfinished game only lends its value.
     A truncated game counts as ended: the turn is observed, and the limit is a draw.
     """
-    result, following = torch.empty_like(rewards), torch.zeros_like(rewards[0])
-    for t in reversed(range(len(rewards))):
-        discount = gamma * ~ended[t, :, None]
-        following = result[t] = rewards[t] + discount * (values[t + 1] + lam * following) - values[t]
-    return result
+    result, known = torch.empty_like(values), torch.empty_like(ended)
+    target, has_target = torch.zeros_like(rewards[0]), torch.zeros_like(rewards[0], dtype=torch.bool)
+    for t in reversed(range(len(values))):
+        target, has_target = rewards[t] + target * ~ended[t, :, None], has_target | ended[t, :, None]
+        mover = torch.arange(values.shape[1]), movers[t]
+        known[t] = has_target[mover]
+        result[t] = (target[mover] - values[t]) * known[t]
+        target[mover], has_target[mover] = GAMMA * (values[t] + LAMBDA * result[t]), True
+    return result, known
 
 
 @torch.no_grad()
-def collect(network: Network, batch: petri.Batch, step: petri.Step) -> tuple[petri.Step, list[Tensor]]:
+def collect(network: nn.Module, batch: petri.Batch, step: petri.Step) -> tuple[petri.Step, list[Tensor]]:
     """Play on from `step`. Returns the last step, and the columns that `update` takes, with a row for each move."""
-    rows, values, rewards, ended = [], [], [], []
+    rows = []
     for _ in range(HORIZON):
-        policy, value = network(*inputs(step))
+        observation, mask, mover = map(torch.from_numpy, (step.observation, step.action_mask, step.player))
+        policy, value = evaluate(network, observation, mask)
         action = policy.sample()
-        rows.append((*inputs(step), action, policy.log_prob(action)))
         step = batch.step(action.numpy())
-        values.append(value)
-        rewards.append(torch.from_numpy(step.rewards))
-        ended.append(torch.from_numpy(step.terminated | step.truncated))
-    estimates = torch.stack([*values, network(*inputs(step))[1]])
-    advantage = advantages(torch.stack(rewards), estimates, torch.stack(ended), GAMMA, LAMBDA)
-    observation, mask, mover, action, log_prob = (torch.cat(column) for column in zip(*rows, strict=True))
-    own_advantage = advantage.flatten(0, 1).gather(1, mover[:, None])[:, 0]
-    return step, [observation, mask, mover, action, log_prob, own_advantage, (advantage + estimates[:-1]).flatten(0, 1)]
+        reward, ended = torch.from_numpy(step.rewards), torch.from_numpy(step.terminated | step.truncated)
+        rows.append((observation, mask, action, policy.log_prob(action), mover, value, reward, ended))
+    *columns, movers, values, rewards, ended = map(torch.stack, zip(*rows, strict=True))
+    advantage, known = advantages(movers, values, rewards, ended)
+    return step, [column[known] for column in (*columns, advantage, advantage + values)]
 
 
-def update(network: Network, optimiser: torch.optim.Optimizer, columns: list[Tensor]) -> None:
-    for _ in range(EPOCHS):
-        for rows in torch.randperm(len(columns[0])).split(MINIBATCH):
-            observation, mask, mover, action, old_log_prob, advantage, returns = (column[rows] for column in columns)
-            policy, values = network(observation, mask, mover)
-            ratio = (policy.log_prob(action) - old_log_prob).exp()
-            advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
-            gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage).mean()
-            loss = -gain + 0.5 * (values - returns).square().mean() - ENTROPY * policy.entropy().mean()
-            optimiser.zero_grad()
-            loss.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 0.5)
-            optimiser.step()
+def update(network: nn.Module, optimiser: torch.optim.Optimizer, columns: list[Tensor]) -> None:
+    moves = len(columns[0])
+    for rows in torch.randperm(moves).chunk(math.ceil(moves / MINIBATCH)):
+        observation, mask, action, old_log_prob, advantage, returns = (column[rows] for column in columns)
+        policy, values = evaluate(network, observation, mask)
+        ratio = (policy.log_prob(action) - old_log_prob).exp()
+        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage).mean()
+        loss = -gain + 2 * (values - returns).square().mean() - ENTROPY * policy.entropy().mean()
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
 
 
 @torch.no_grad()
-def score(network: Network, game: str, variant: str, games: int) -> str:
-    """Against `careful`, in each seat in turn. Only a slot's first game counts, or short games would count more."""
+def score(network: nn.Module, game: str, variant: str, games: int, opponent: str) -> str:
+    """In each seat in turn. Only a slot's first game counts, or short games would count more."""
     batch = petri.make_batch(game, games, seed=12345, variant=variant)
-    step, seat = batch.reset(), torch.arange(games) % network.players
+    step, seat = batch.reset(), torch.arange(games) % batch.game.players
     points = torch.full((games,), math.nan)
     while points.isnan().any():
-        actions = torch.from_numpy(batch.sample("careful"))
+        actions = torch.from_numpy(batch.sample(opponent))
         if (own := points.isnan() & (torch.from_numpy(step.player) == seat)).any():
-            actions[own] = network(*(column[own] for column in inputs(step)))[0].sample()
+            observation, mask = torch.from_numpy(step.observation), torch.from_numpy(step.action_mask)
+            actions[own] = evaluate(network, observation[own], mask[own])[0].sample()
         step = batch.step(actions.numpy())
         rewards = torch.from_numpy(step.rewards)
         first = rewards == rewards.max(dim=1, keepdim=True).values
@@ -109,19 +93,21 @@ def score(network: Network, game: str, variant: str, games: int) -> str:
     mean, spread = points.mean().item(), 1.96**2 / games  # Wilson's interval.
     half = math.sqrt(spread * mean * (1 - mean) + spread**2 / 4)
     low, high = ((mean + spread / 2 + sign * half) / (1 + spread) for sign in (-1, 1))
-    return f"{mean:.3f} against careful in {games} games (95% interval {low:.3f} to {high:.3f})"
+    return f"{mean:.3f} against {opponent} in {games} games (95% interval {low:.3f} to {high:.3f})"
 
 
 def main(game: str = "fungal", variant: str = "small", steps: int = 200_000, games: int = 1000, seed: int = 0) -> None:
     torch.manual_seed(seed)
     batch = petri.make_batch(game, GAMES, seed=seed, variant=variant)
-    network, step = Network(batch), batch.reset()
-    optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE)
-    print("untrained:", score(network, game, variant, games), flush=True)
-    for _ in range(math.ceil(steps / (GAMES * HORIZON))):
+    network, step = batch.game.network(), batch.reset()
+    optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, fused=True)
+    print("untrained:", score(network, game, variant, games, "careful"), flush=True)
+    for done in range(0, steps, GAMES * HORIZON):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
         step, columns = collect(network, batch, step)
         update(network, optimiser, columns)
-    print("trained:", score(network, game, variant, games))
+    for opponent in ("careful", "heuristic"):
+        print("trained:", score(network, game, variant, games, opponent))
 
 
 if __name__ == "__main__":

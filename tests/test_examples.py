@@ -42,22 +42,27 @@ def test_self_play_returns_follow_each_seat_also_when_another_ends_the_game(ppo,
         monkeypatch.setitem(ppo["collect"].__wrapped__.__globals__, name, value)
     torch.manual_seed(0)
     batch, twin = (petri.make_batch(game, 8, seed=0, **options) for _ in range(2))
-    network = ppo["Network"](batch)
-    observation, mask, mover, action, _, advantage, returns = ppo["collect"](network, batch, batch.reset())[1]
-    own_return = advantage + network(observation, mask, mover)[1].gather(1, mover[:, None])[:, 0].detach()
+    network, actions, play = batch.game.network(width=8), [], batch.step
+    monkeypatch.setattr(batch, "step", lambda chosen: actions.append(chosen) or play(chosen))
+    observation, mask, action, _, advantage, returns = ppo["collect"](network, batch, batch.reset())[1]
+    assert torch.allclose(returns, advantage + network(observation, mask)[1], atol=1e-4)
 
-    twin.reset()
-    rows, paid_by_others = [[] for _ in range(8)], set()
-    for turn, actions in enumerate(action.view(-1, 8)):
-        step = twin.step(actions.numpy())
+    step, results, paid_by_others = twin.reset(), {}, set()
+    moves = [[] for _ in range(8)]
+    for turn, chosen in enumerate(actions):
+        movers, step = step.player.tolist(), twin.step(chosen)
         for slot in range(8):
-            rows[slot].append(8 * turn + slot)
+            moves[slot].append((turn, movers[slot]))
             if step.terminated[slot] or step.truncated[slot]:
-                result, seats = torch.from_numpy(step.rewards[slot]), mover[rows[slot]]
-                assert torch.allclose(own_return[rows[slot]], result[seats], atol=1e-4)
-                assert torch.allclose(returns[rows[slot]], result, atol=1e-4)
-                paid_by_others |= {seat for seat in seats.tolist() if result[seat] and seat != seats[-1]}
-                rows[slot] = []
+                results |= {(when, slot): step.rewards[slot, seat] for when, seat in moves[slot]}
+                paid_by_others |= {seat for _, seat in moves[slot] if step.rewards[slot, seat] and seat != movers[slot]}
+                moves[slot] = []
+    # In a game that goes on, each seat's last move has no return yet.
+    waiting = {(when, slot) for slot in range(8) for when in {seat: when for when, seat in moves[slot]}.values()}
+    kept = [(turn, slot) for turn in range(len(actions)) for slot in range(8) if (turn, slot) not in waiting]
+    assert action.tolist() == [actions[turn][slot] for turn, slot in kept]
+    found = dict(zip(kept, returns.tolist(), strict=True))
+    assert {move: found[move] for move in results} == pytest.approx(results, abs=1e-4)
     assert paid_by_others == set(range(batch.game.players))
 
 
