@@ -11,11 +11,13 @@ from petri.aec import Env
 from petri.agents.base import Agent
 from petri.agents.loading import load_agent
 from petri.batch import Batch, Step
+from petri.core.feature_arrays import FeatureArrays, PaddedFeatures
 from petri.core.game import Game
 from petri.core.registry import game_names, make_game, split_name
 from petri.errors import IllegalActionError, InvalidInputError, OutOfOrderError, PetriError
-from petri.evaluation.match import play_match
+from petri.evaluation.match import Match, play_match
 from petri.evaluation.replay import Replay
+from petri.evaluation.results import Results
 from petri.evaluation.scoring import score
 from petri.parallel import Parallel
 from petri.tournament.round_robin import play_tournament
@@ -25,12 +27,16 @@ __all__ = [
     "Agent",
     "Batch",
     "Env",
+    "FeatureArrays",
     "Game",
     "IllegalActionError",
     "InvalidInputError",
+    "Match",
     "OutOfOrderError",
+    "PaddedFeatures",
     "PetriError",
     "Replay",
+    "Results",
     "Step",
     "load_agent",
     "make",

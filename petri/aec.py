@@ -219,6 +219,7 @@ class Env(AECEnv[str, Observation, int | None]):
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward since its last move, termination, truncation and info."""
         if self.status != RUNNING:
             self._require_reset("last")
             if not self.agents:
@@ -276,6 +277,7 @@ class Env(AECEnv[str, Observation, int | None]):
         return self.game.action_number(name, int(self.states["player"][0]))
 
     def render(self) -> str | Array | None:
+        """What `render_mode` asks for."""
         if self.render_mode is None:
             gymnasium.logger.warn("render() does nothing without a render_mode")
             return None

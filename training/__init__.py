@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .networks.dense import by_action
     from .networks.policy import Policy
     from .report.curves import summarise
+    from .report.plot import plot_curves
     from .rollout.buffers import ReplayBuffer, Reservoir, Sample
     from .rollout.collector import Collector
     from .rollout.gae import gae
@@ -45,6 +46,7 @@ __all__ = [
     "load_config",
     "load_sweep",
     "minibatches",
+    "plot_curves",
     "resume",
     "resume_sweep",
     "run_sweep",
@@ -59,6 +61,7 @@ _HOMES = {
     ".networks.dense": "by_action",
     ".networks.policy": "Policy",
     ".report.curves": "summarise",
+    ".report.plot": "plot_curves",
     ".rollout.buffers": "ReplayBuffer Reservoir Sample",
     ".rollout.collector": "Collector",
     ".rollout.gae": "gae",

@@ -38,7 +38,9 @@ class PaddedFeatures:
     actions: Array
     """(G, M) int64: a move's action number, or -1 for padding."""
     columns: Columns
+    """The names of the columns of `summary`, `pieces` and `moves`."""
     version: str
+    """Of the features, such as `v0`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,9 @@ class FeatureArrays:
     actions: Array
     """(M,) int64: a move's action number."""
     columns: Columns
+    """The names of the columns of `summary`, `pieces` and `moves`."""
     version: str
+    """Of the features, such as `v0`."""
 
     def padded(self, pieces: int | None = None, moves: int | None = None) -> PaddedFeatures:
         """New arrays with room for so many pieces and moves in each game: by default, the most that any has.

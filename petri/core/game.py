@@ -40,19 +40,26 @@ class Game(ABC):
     """
 
     name: ClassVar[str]
+    """What `make` and configs call it."""
     version: ClassVar[int] = 0
+    """Of its rules, observations and action numbers."""
     variants: ClassVar[Sequence[str]]
     """The presets' names. The first is the default, and the last the smallest."""
     rules: ClassVar[kernels.AnyRules]
+    """Its engine, as `petri.core.rules.Rules` describes it."""
     know_how: ClassVar[kernels.AnyPlayers]
+    """Its heuristics and action priors, as `petri.core.rules.Players` describes them."""
     hidden: ClassVar[bool] = False
     """Whether the game has chance or hidden information after its setup, so that search must resample."""
 
     players: int
+    """The number of seats."""
     num_actions: int
+    """The size of the action space."""
     boards: Array
     """An array of one board."""
     state_dtype: np.dtype[Any]
+    """The record that holds one game."""
     views: Mapping[str, View]
     """The observations on offer. The first is the default."""
     features: Features | None = None
@@ -149,6 +156,7 @@ class Game(ABC):
         return number
 
     def view(self, name: str | None = None) -> View:
+        """The layout of an observation. None is the default one."""
         return self.views[next(iter(self.views)) if name is None else choose("observation", name, self.views)]
 
     def kernel(self, kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:

@@ -44,13 +44,17 @@ class Match:
     """A match's result. Going through it gives a flat row for each agent, so `pandas.DataFrame` takes it."""
 
     names: tuple[str, ...]
+    """Of the agents, in the order given."""
     games: Sequence[Played]
+    """Each has its `seed`, `seats`, `actions`, `rewards` and `scores`."""
 
     def score(self, agent: int = 0) -> float:
+        """An agent's mean points: 1 for a win and ½ for a draw."""
         return float(self._points()[:, agent].mean())
 
     @property
     def distinct_games(self) -> int:
+        """How many of the games differ in their actions."""
         return PlayedGames.of(self.games).distinct
 
     @property

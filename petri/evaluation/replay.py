@@ -146,6 +146,7 @@ class Replay:
         return scores
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON, over any file of that name."""
         content = self.to_json().encode()
         if len(content) > MAX_BYTES:
             raise InvalidInputError(f"the replay would be larger than the limit of {MAX_BYTES // 1024} KB")

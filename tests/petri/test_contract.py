@@ -56,7 +56,6 @@ import sys
 from fungal_env import fungal_v0
 from penicillin_env import penicillin_v0
 import petri
-from petri.testing.contract import Contract
 
 for env in (fungal_v0.env(render_mode="rgb_array"), penicillin_v0.raw_env()):
     env.reset(seed=0)

@@ -49,6 +49,8 @@ def _build(config: Network, encoder: Encoder) -> nn.Module:
 
 
 class Policy(nn.Module):
+    """The network that a config describes. Call it on the `inputs` of a rollout or a sample."""
+
     def __init__(self, config: Network, game: Game) -> None:
         super().__init__()
         self.config = config

@@ -27,9 +27,9 @@ def report(
 
     summary = summarise(runs, metric, lambda text: typer.echo(f"warning: {text}", err=True))
     if out is not None:
-        from .plot import plot
+        from .plot import plot_curves
 
-        write_atomically(out, plot(summary, out.suffix[1:].lower()))
+        write_atomically(out, plot_curves(summary, out.suffix[1:].lower()))
     if as_json:
         print_json(summary)
     else:

@@ -25,7 +25,8 @@ _STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "pdf.fonttyp
 """Publishers refuse the Type 3 fonts that a PDF gets by default."""
 
 
-def plot(summary: dict[str, Any], file_format: str) -> bytes:
+def plot_curves(summary: dict[str, Any], file_format: str = "png") -> bytes:
+    """Draw what `summarise` gave, as the bytes of a "png", "svg" or "pdf" file."""
     panels = defaultdict(list)
     for group in summary["groups"]:
         panels[f"{group['game']} {group['variant'] or '(own parameters)'}"].append(group)

@@ -26,6 +26,7 @@ class Sample:
     """N moves from a buffer."""
 
     inputs: Inputs
+    """What the mover saw."""
     actions: Array
     """(N,) int64: action numbers."""
     rewards: Array

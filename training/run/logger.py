@@ -90,6 +90,7 @@ class Logger:
         return scores
 
     def close(self, finished: bool = True) -> None:
+        """Let go of the folder. The end of a `with` block does this."""
         with self._held:
             if self._open and finished and self._steps:
                 self._log = self._log.model_copy(update={"steps": self._steps})

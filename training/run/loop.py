@@ -41,8 +41,11 @@ class Result:
     """It iterates over the rows of the run's metrics, so `pandas.DataFrame(result)` is their table."""
 
     folder: Path
+    """The run's, which `load_agent` takes."""
     steps: int
+    """How far it came."""
     seconds: float
+    """Of wall time, in all its parts."""
     finished: bool
     """False if a signal or a callback stopped the run."""
     scores: dict[str, float]

@@ -308,3 +308,11 @@ def test_a_helper_named_probabilities_is_left_alone():
         def probabilities(self, logits, temperature): ...
 
     assert load_agent(Helped).probabilities(TINY, TINY.start([0]), np.arange(1)) is None
+
+
+def test_a_class_that_a_batch_samples_keeps_its_memory():
+    by_class, by_object, player = started(), started(), RememberingBatch()
+    for _ in range(4):
+        moves = by_class.sample(RememberingBatch)
+        assert moves.tolist() == by_object.sample(player).tolist()
+        by_class.step(moves), by_object.step(moves)
