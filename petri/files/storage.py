@@ -85,6 +85,8 @@ def _parents_made(folder: Path) -> Iterator[None]:
     try:
         try:
             folder.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError) as error:
+            raise StorageError(f"cannot write in {folder}: it, or a path above it, is not a folder") from error
         except OSError as error:
             raise StorageError(f"cannot use {folder} as a folder: {error.strerror}") from error
         yield
