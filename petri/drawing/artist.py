@@ -138,8 +138,8 @@ class Artist:
 
     def ending(self, states: Array) -> str:
         """Why the rules ended a game that was neither truncated nor forfeited."""
-        scores = self.game.results(states)[1][0]
-        return f"The final scores are {listed(f'{self.seat_name(seat)} {score}' for seat, score in enumerate(scores))}."
+        scores = (f"{score} for {self.seat_name(seat)}" for seat, score in enumerate(self.game.results(states)[1][0]))
+        return f"The final scores are {listed(scores)}."
 
     def winners(self, states: Array) -> list[str]:
         """The names of those in first place at the end, or none if that is everybody."""

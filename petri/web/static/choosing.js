@@ -43,7 +43,7 @@ export function offer(given, text, others = []) {
   // Where there are tools, the list's first move is not one to play by a slip.
   const options = [...(tools.length ? [["", "Choose a move"]] : []), ...names];
   byId("legal").replaceChildren(...options.map(([value, name]) => element("option", { value }, name)));
-  if (controls && !tools.length) byId("by-name").open = true;
+  if (controls && !tools.length) Object.assign(byId("by-name"), { open: true, className: "only-way" });
   byId("hint").disabled = byId("play-named").disabled = !controls;
   board.classList.remove("pointing");
   say(news);

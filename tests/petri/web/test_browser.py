@@ -158,4 +158,4 @@ def test_a_game_without_a_drawing_is_played_from_a_list(chromium):
                 page.button("Play")
         assert "the game is over" in page.text("#board")
         assert page.text("#log").startswith("player_0: place r0c0.player_1: place r0c2.")
-        assert page.text("#prompt") == "The final scores are player_0 1 and player_1 1."
+        assert page.text("#prompt") == "The final scores are 1 for player_0 and 1 for player_1."
