@@ -18,7 +18,7 @@ from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.core.spec import GameSpec, same_game
 from petri.errors import InvalidInputError, PetriError
-from petri.files.schema import Model, Natural, fold_keys, validate
+from petri.files.schema import Model, Natural, Real, fold_keys, validate
 from petri.files.storage import write_atomically
 
 from .config import MAX_STEPS, Network, Search, Value
@@ -43,8 +43,11 @@ class Metadata(Model):
     steps: Annotated[Natural, Field(le=2 * MAX_STEPS)]
     algorithm: str | None = None
     """What trained it. Version 1 does not say."""
-    play: Literal["softmax", "greedy", "algorithm"] = "softmax"
-    """Sample from the policy, take its likeliest move, or rebuild the algorithm from `config` and ask for its agent."""
+    play: Literal["softmax", "greedy", "mixture", "algorithm"] = "softmax"
+    """Sample from the policy; take its likeliest move; sample from one of several policies, which is drawn once a game;
+    or rebuild the algorithm from `config` and ask for its agent."""
+    mixture: Annotated[list[Annotated[Real, Field(gt=0, le=1)]], Field(min_length=1, max_length=1000)] = [1.0]
+    """The probability of each policy, whose weights are `policy.…`, `policy1.…` and so on."""
     config: dict[str, Any] | None = None
     state: Any = None
     """The algorithm's, as `flatten` gives it. A checkpoint has it in order to resume, or if it plays by `algorithm`."""
@@ -96,6 +99,10 @@ def load_generator(generator: np.random.Generator, state: Mapping[str, Any]) -> 
 
 def dtype_of(tensor: torch.Tensor) -> np.dtype[Any]:
     return torch.empty(0, dtype=tensor.dtype).numpy().dtype
+
+
+def policy_name(member: int) -> str:
+    return f"policy{member or ''}"
 
 
 def weights(module: torch.nn.Module, name: str) -> dict[str, Array]:
@@ -156,8 +163,8 @@ def read_policy(path: Path, *, trust: bool) -> tuple[Metadata, Policy]:
     return metadata, policy_of(metadata, arrays, path, trust=trust)
 
 
-def policy_of(metadata: Metadata, arrays: Mapping[str, Array], path: Path, *, trust: bool) -> Policy:
-    """The policy of a checkpoint that was read from `path`."""
+def policy_of(metadata: Metadata, arrays: Mapping[str, Array], path: Path, *, trust: bool, member: int = 0) -> Policy:
+    """A policy of a checkpoint that was read from `path`."""
     if metadata.play == "algorithm":
         raise InvalidInputError(f"{path} holds no network of Petri's: it plays by the agent of {metadata.algorithm}")
     if metadata.network.is_imported and not trust:
@@ -174,5 +181,5 @@ def policy_of(metadata: Metadata, arrays: Mapping[str, Array], path: Path, *, tr
         if 4 * count_weights(metadata.network, game) > sum(array.nbytes for array in arrays.values()):
             raise ValueError("it has too few weights for its network")  # Known before any of them is allocated.
         policy = Policy(metadata.network, game)
-        load_weights(policy, arrays, "policy")
+        load_weights(policy, arrays, policy_name(member))
     return policy.eval().requires_grad_(False)

@@ -4,6 +4,7 @@ import functools
 from pathlib import Path
 
 from petri.agents.base import Agent
+from petri.agents.mixture import Mixture
 from petri.errors import InvalidInputError, require
 from petri.search.gumbel import Gumbel
 
@@ -46,10 +47,13 @@ def _load(name: str, simulations: int | None, temperature: float, seed: int | No
         agent = algorithms_agent((metadata, arrays), path, trust=trust)
         agent.name = name
         return agent
-    policy, temperature = (
-        checkpoint.policy_of(metadata, arrays, path, trust=trust),
-        temperature * (metadata.play != "greedy"),
-    )
+    temperature *= metadata.play != "greedy"
     count, settings = metadata.search.simulations if simulations is None else simulations, metadata.search
     search = Gumbel(count, settings.considered, settings.scale, temperature, metadata.value.margin) if count else None
-    return NetworkAgent(name, policy, metadata.games(), search=search, temperature=temperature, seed=seed)
+    policies = (
+        checkpoint.policy_of(metadata, arrays, path, trust=trust, member=at) for at in range(len(metadata.mixture))
+    )
+    members = [
+        NetworkAgent(name, it, metadata.games(), search=search, temperature=temperature, seed=seed) for it in policies
+    ]
+    return Mixture(name, members, metadata.mixture, seed or 0) if metadata.play == "mixture" else members[0]

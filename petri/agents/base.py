@@ -77,6 +77,10 @@ class Agent(ABC):
         """(len(which),): the reward that it expects for the player to move. None if the agent has no opinion."""
         return None
 
+    def mixture(self) -> "list[tuple[float, Agent]] | None":
+        """If it plays each whole game as one of several agents, those with their probabilities."""
+        return None
+
     def choose_on_threads(self, game: Game, states: Array, which: Array, rngs: Array, threads: int) -> Array:
         """`choose`, with the games shared among threads if the agent allows it."""
         if threads == 1 or not self.thread_safe:

@@ -26,5 +26,8 @@ class Labelled(Agent):
     def values(self, game: Game, states: Array, which: Array, rngs: Array) -> Array | None:
         return self.agent.values(game, states, which, rngs)
 
+    def mixture(self) -> list[tuple[float, Agent]] | None:
+        return self.agent.mixture()
+
     def act(self, env: Any) -> int:
         return self.agent.act(env)

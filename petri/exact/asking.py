@@ -21,6 +21,12 @@ def policy_of(
     agent: Agent, tree: Tree, samples: int, seed: int, threads: int, progress: Callable[[int, int], None] | None
 ) -> tuple[Array, bool]:
     """The agent's policy, and whether it is exact. If not, it has the shares of `samples` moves in each state."""
+    if members := agent.mixture():  # A member counts in an information state as often as its own moves lead there.
+        policies, exact = zip(
+            *(policy_of(it, tree, samples, seed, threads, progress) for _, it in members), strict=True
+        )
+        reach = np.array([weight for weight, _ in members]) @ [tree.reach(policy)[:-1] for policy in policies]
+        return tree.normalised(reach), all(exact)
     game = tree.game
     if agent.remembers:
         asked = answer = np.arange(len(tree.examples))

@@ -55,8 +55,8 @@ def last(folder: Path) -> Path:
 
 
 def weights(folder: Path) -> dict[str, bytes]:
-    arrays = checkpoint.section(checkpoint.read(last(folder))[1], "policy")
-    return {name: array.tobytes() for name, array in arrays.items()}
+    arrays = checkpoint.read(last(folder))[1]
+    return {name.removeprefix("policy."): it.tobytes() for name, it in arrays.items() if name.startswith("policy")}
 
 
 def metrics(folder: Path) -> list[dict[str, str]]:

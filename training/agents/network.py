@@ -1,6 +1,7 @@
 """A network as an agent, alone or with search."""
 
 import contextlib
+import copy
 import dataclasses
 from collections.abc import Iterator
 from typing import Any
@@ -33,6 +34,11 @@ def evaluating(agent: Agent) -> Iterator[None]:
     finally:
         for module, mode in modes:
             module.training = mode
+
+
+def frozen(policy: Policy) -> Policy:
+    """A copy that plays and never learns."""
+    return copy.deepcopy(policy).requires_grad_(False).eval()
 
 
 class Actor:

@@ -1,5 +1,6 @@
 """What an algorithm provides, and what it is given. `docs/algorithms.md` shows how to write one."""
 
+import copy
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +16,7 @@ from petri.search.gumbel import Gumbel
 
 from .. import checkpoint
 from ..agents.network import NetworkAgent
-from ..config import Config
+from ..config import Config, League
 from ..networks.encoder import Encoder
 from ..networks.policy import Policy, count_weights, layout
 from ..rollout.collector import Collector
@@ -60,10 +61,17 @@ class Context:
 
     def __init__(self, config: Config, trust: bool) -> None:
         self._config, self._trust = config, trust
+        self._opponent: Agent | None = None
         self.games = config.games()
         self.game, self.seed, self.total_steps = self.games[0], config.seed, config.steps
         self.device, self.margin = choose_device(config.device), config.value.margin
         self.starts_warm, self.made_a_policy = config.start_from is not None, False
+
+    def against(self, opponent: Agent, seed: int, total_steps: int) -> "Context":
+        """The context of a run within this one, whose collector's only opponent is this agent."""
+        inner = copy.copy(self)
+        inner.seed, inner.total_steps, inner._opponent = seed, total_steps, opponent
+        return inner
 
     def policy(self) -> Policy:
         """A new network, as `network` describes it, on the device, with the weights of `start_from` if that is set."""
@@ -94,6 +102,8 @@ class Context:
 
     def opponents(self, learner: NetworkAgent) -> OpponentPool:
         """The opponents that `league` describes. Its snapshots play as `learner` does, but never search or explore."""
+        if self._opponent is not None:
+            return OpponentPool(League(self_play=0, opponents=("given",), past=0), [self._opponent], learner)
         league = self._config.league
         fixed = [load_agent(name, self.seed, trust=self._trust) for name in league.opponents]
         for game in self.games:

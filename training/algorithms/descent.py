@@ -22,9 +22,18 @@ class DivergedError(PetriError, ArithmeticError):
     """The loss or a weight is no longer a number."""
 
 
-class OnPolicySettings(Model):
+class RolloutSettings(Model):
     num_envs: Annotated[Count, Field(le=65_536)] = 256
     rollout_steps: Annotated[Count, Field(le=4096)] = 32
+
+    @model_validator(mode="after")
+    def _a_rollout_fits(self) -> Self:
+        if self.num_envs * self.rollout_steps > 2**20:
+            raise fault("rollout_steps", "num_envs times rollout_steps is past the limit of 1,048,576 steps a rollout")
+        return self
+
+
+class OnPolicySettings(RolloutSettings):
     gamma: Share = 0.997
     gae_lambda: Share = 0.9
     epochs: Annotated[Count, Field(le=100)] = 1
@@ -33,12 +42,6 @@ class OnPolicySettings(Model):
     final_lr_share: Share = 0.05
     max_grad_norm: Positive = 1.0
     value_weight: Weight = 1.0
-
-    @model_validator(mode="after")
-    def _a_rollout_fits(self) -> Self:
-        if self.num_envs * self.rollout_steps > 2**20:
-            raise fault("rollout_steps", "num_envs times rollout_steps is past the limit of 1,048,576 steps a rollout")
-        return self
 
 
 def annealed(first: float, final_share: float, progress: float) -> float:

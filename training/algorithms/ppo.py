@@ -9,7 +9,6 @@ from petri.compiled.record import Array
 from ..agents.network import NetworkAgent
 from ..config import Positive, Share, Weight
 from ..networks.layers import tensor
-from ..networks.policy import Policy
 from ..rollout.gae import gae
 from ..rollout.transitions import Transitions
 from .base import Context
@@ -25,7 +24,7 @@ class PPOSettings(OnPolicySettings):
 
 class PPO(Resumable):
     Settings = PPOSettings
-    saved = ("policy", "optimiser", "generator", "collector")
+    saved: tuple[str, ...] = ("policy", "optimiser", "generator", "collector")
 
     def __init__(self, settings: PPOSettings, context: Context) -> None:
         self.settings, self.context = settings, context
@@ -44,7 +43,6 @@ class PPO(Resumable):
     def iterate(self) -> dict[str, float]:
         settings, progress = self.settings, self.steps / self.context.total_steps
         lr = self.optimiser.param_groups[0]["lr"] = annealed(settings.lr, settings.final_lr_share, progress)
-        entropy_weight = annealed(settings.entropy, settings.final_entropy_share, progress)
 
         rollout = self.collector.collect()
         advantages = gae(rollout, settings.gamma, settings.gae_lambda)
@@ -52,32 +50,33 @@ class PPO(Resumable):
 
         updates = []
         for rows in minibatches(ready, settings.minibatch, settings.epochs, self.generator):
-            updates.append(loss(self.policy, rollout.take(rows), advantages[rows], settings, entropy_weight))
+            batch = rollout.take(rows)
+            updates.append(self.loss(*self.policy(batch.inputs), batch, advantages[rows], progress))
             descend(self.optimiser, updates[-1]["loss"], settings.max_grad_norm)
         if not updates:
             return {}
         explained = explained_variance(advantages[ready], (rollout.values + advantages)[ready])
         return {"samples": len(ready), "lr": lr, **means(updates), "explained_variance": explained}
 
+    def loss(
+        self, log_policy: Tensor, values: Tensor, batch: Transitions, advantages: Array, progress: float
+    ) -> dict[str, Tensor]:
+        """The `loss` of a minibatch, and metrics to log, from the network's outputs on it."""
+        settings, policy = self.settings, self.policy
+        log_ratio = log_policy[tensor(batch.chosen, policy)] - tensor(batch.log_policy[batch.chosen], policy)
+        ratio = log_ratio.exp()
+        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
+        normalised = tensor((advantages - advantages.mean()) / (advantages.std() + 1e-6), policy)
 
-def loss(
-    policy: Policy, batch: Transitions, advantages: Array, settings: PPOSettings, entropy_weight: float
-) -> dict[str, Tensor]:
-    """The `loss` of a minibatch, and metrics to log."""
-    log_policy, values = policy(batch.inputs)
-    log_ratio = log_policy[tensor(batch.chosen, policy)] - tensor(batch.log_policy[batch.chosen], policy)
-    ratio = log_ratio.exp()
-    clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-    normalised = tensor((advantages - advantages.mean()) / (advantages.std() + 1e-6), policy)
-
-    policy_loss = -torch.minimum(ratio * normalised, clipped * normalised).mean()
-    value_loss = (values - tensor(batch.values + advantages, policy)).square().mean()
-    entropy = -(log_policy.exp() * log_policy).sum() / len(batch)
-    return {
-        "loss": policy_loss + settings.value_weight * value_loss - entropy_weight * entropy,
-        "policy_loss": policy_loss,
-        "value_loss": value_loss,
-        "entropy": entropy,
-        "kl": (ratio - 1 - log_ratio).detach().mean(),
-        "clip_fraction": (ratio != clipped).float().mean(),
-    }
+        policy_loss = -torch.minimum(ratio * normalised, clipped * normalised).mean()
+        value_loss = (values - tensor(batch.values + advantages, policy)).square().mean()
+        entropy = -(log_policy.exp() * log_policy).sum() / len(batch)
+        entropy_weight = annealed(settings.entropy, settings.final_entropy_share, progress)
+        return {
+            "loss": policy_loss + settings.value_weight * value_loss - entropy_weight * entropy,
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "entropy": entropy,
+            "kl": (ratio - 1 - log_ratio).detach().mean(),
+            "clip_fraction": (ratio != clipped).float().mean(),
+        }

@@ -15,13 +15,21 @@ from petri.files.yaml import Source
 
 from ..config import Config
 
-_CLASSES = {"ppo": "ppo:PPO", "alphazero": "alphazero:AlphaZero", "sb3": "sb3:MaskablePPOSelfPlay"}
+_CLASSES = {
+    "ppo": "PPO",
+    "mmd": "MMD",
+    "nfsp": "NFSP",
+    "psro": "PSRO",
+    "alphazero": "AlphaZero",
+    "sb3": "MaskablePPOSelfPlay",
+}
+_NEEDS = {"psro": ("scipy",), "sb3": ("stable_baselines3", "sb3_contrib")}
 
 
 def algorithm_class(name: str) -> Any:
-    require("Training", "train", "torch", "safetensors", *("stable_baselines3", "sb3_contrib") * (name == "sb3"))
+    require("Training", "train", "torch", "safetensors", *_NEEDS.get(name, ()))
     if name in _CLASSES:
-        return pkgutil.resolve_name(f"{__package__}.{_CLASSES[name]}")
+        return pkgutil.resolve_name(f"{__package__}.{name}:{_CLASSES[name]}")
     found = import_object(name if IMPORT_PATH.fullmatch(name) else plugins("petri.algorithms")[name].value)
     needed = ("Settings", "iterate", "agent", "state_dict", "load_state_dict")
     if lacking := [member for member in needed if not hasattr(found, member)]:

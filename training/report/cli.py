@@ -1,12 +1,13 @@
 """`petri report`."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from petri.errors import InvalidInputError, require
-from petri.files.storage import write_atomically
+from petri.files.storage import claim_output, write_atomically
 
 _FORMATS = ("png", "svg", "pdf")
 
@@ -25,11 +26,12 @@ def report(
         raise InvalidInputError(f"--out must end in .png, .svg or .pdf, and {out} does not")
     from .curves import summarise
 
-    summary = summarise(runs, metric, lambda text: typer.echo(f"warning: {text}", err=True))
-    if out is not None:
-        from .plot import plot_curves
+    with contextlib.nullcontext() if out is None else claim_output(out):
+        summary = summarise(runs, metric, lambda text: typer.echo(f"warning: {text}", err=True))
+        if out is not None:
+            from .plot import plot_curves
 
-        write_atomically(out, plot_curves(summary, out.suffix[1:].lower()))
+            write_atomically(out, plot_curves(summary, out.suffix[1:].lower()))
     if as_json:
         print_json(summary)
     else:

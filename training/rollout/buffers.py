@@ -68,21 +68,22 @@ class ReplayBuffer:
         ]
         self._actions[slots], self._rewards[slots] = rollout.actions[rows], rollout.rewards[rows]
 
-    def sample(self, count: int) -> Sample:
-        """Moves drawn evenly, with replacement."""
+    def sample(self, count: int, *, successors: bool = True) -> Sample:
+        """Moves drawn evenly, with replacement. Without `successors`, `next_inputs` only repeats `inputs`."""
         if not len(self):
             raise OutOfOrderError("the buffer is empty; add a rollout first")
         drawn = self._generator.integers(len(self), size=count)
         setups = np.array([episode.setup for episode in self._episodes[drawn]])
-        now, later = zip(*(self._encode(setup, drawn[setups == setup]) for setup in np.unique(setups)), strict=True)
+        parts = [self._encode(setup, drawn[setups == setup], successors) for setup in np.unique(setups)]
+        now, later = ([part[moment] for part in parts] for moment in (0, -1))
         slots = drawn[np.argsort(setups, kind="stable")]
         done = self._next_steps[slots] == self._steps[slots]
         return Sample(join_inputs(now), self._actions[slots], self._rewards[slots], done, join_inputs(later))
 
-    def _encode(self, setup: int, slots: Array) -> list[Inputs]:
+    def _encode(self, setup: int, slots: Array, successors: bool) -> list[Inputs]:
         encode, games, rows = self._encoders[setup], self._episodes[slots].tolist(), np.arange(len(slots))
         states, inputs = encode.game.start([episode.seed for episode in games]), []
-        for stops in (self._steps[slots], self._next_steps[slots]):
+        for stops in (self._steps[slots], self._next_steps[slots])[: 1 + successors]:
             firsts = states["steps"].copy()
             encode.game.play(states, np.repeat(rows, stops - firsts), episodes.actions_of(games, firsts, stops))
             inputs.append(encode(states, rows))

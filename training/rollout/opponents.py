@@ -1,6 +1,5 @@
 """The pool of opponents: whom the learner plays besides itself."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from petri.agents.base import Agent
 from petri.compiled.record import Array
 from petri.errors import InvalidInputError
 
-from ..agents.network import NetworkAgent
+from ..agents.network import NetworkAgent, frozen
 from ..checkpoint import checked
 from ..config import League
 
@@ -67,7 +66,7 @@ class OpponentPool:
         self._snapshots += 1
 
     def _frozen(self) -> NetworkAgent:
-        policy = copy.deepcopy(self._learner.policy).requires_grad_(False).eval()
+        policy = frozen(self._learner.policy)
         return NetworkAgent(
             "a snapshot", policy, self._learner.trained_for, temperature=self._learner.temperature, seed=0
         )
@@ -91,7 +90,7 @@ class OpponentPool:
         self.scores = checked(state, "scores", np.float64, self.scores.shape, 0, 1)
         self._snapshots, self._steps, self.places = int(state["snapshots"]), int(state["steps"]), list(state["places"])
         for number, weights in state["weights"].items():
-            self.agents[number] = frozen = self._frozen()
-            frozen.policy.load_state_dict(weights)
+            self.agents[number] = snapshot = self._frozen()
+            snapshot.policy.load_state_dict(weights)
         if not self._fixed <= len(self.places) <= len(self.scores) or not self.agents.keys() >= set(self.places):
             raise ValueError("the league lacks an opponent")

@@ -78,6 +78,8 @@ class Transitions:
 
 
 def join_inputs(parts: Sequence[Inputs]) -> Inputs:
+    if len(parts) == 1:
+        return parts[0]
     each = [part.arrays() for part in parts]
     return Inputs(**{name: np.concatenate([arrays[name] for arrays in each]) for name in each[0]})
 

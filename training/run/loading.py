@@ -12,7 +12,7 @@ from petri.files.schema import fold_keys, validate
 from petri.files.yaml import Source
 
 from ..algorithms.registry import ignored_settings, settings_of
-from ..config import Config
+from ..config import BUILT_IN, Config
 
 ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -61,9 +61,12 @@ def _idle_keys(config: Config, settings: dict[str, Any], overrides: dict[str, An
         yield key, f"{config.algorithm} has no such setting"
     if settings.get("entropy") == 0 and "final_entropy_share" in config.settings:
         yield "final_entropy_share", "entropy is 0"
+    if settings.get("magnet") == "uniform" and "magnet_every" in config.settings:
+        yield "magnet_every", "the magnet is uniform"
     league, network = config.league, config.network
     reads_features = network.name in ("auto", "pointer") and config.games()[0].features is not None
     idle = [
+        ("league", "self_play opponents past snapshot_every focus", config.algorithm == "psro", "psro has its own"),
         ("league", "opponents past snapshot_every focus", league.self_play == 1, "league.self_play is 1"),
         ("league", "snapshot_every", not league.past, "league.past is 0"),
         ("league", "focus", len(league.opponents) + league.past < 2, "there is only one opponent to draw"),
@@ -83,6 +86,6 @@ def _idle_keys(config: Config, settings: dict[str, Any], overrides: dict[str, An
             # Switching an idle thing off, as in `past: 0`, misleads nobody.
             if getattr(section, key) and getattr(section, key) != type(section).model_fields[key].default:
                 yield f"{name}.{key}", reason
-    for key in overrides if config.algorithm in ("ppo", "sb3") else ():
+    for key in overrides if config.algorithm in BUILT_IN and config.algorithm != "alphazero" else ():
         if key.partition(".")[0] == "search":
             yield key, f"{config.algorithm} trains without search, so it changes only how `+search:N` plays"

@@ -3,13 +3,14 @@
 import random
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 
 from petri.agents.base import Agent
 from petri.agents.loading import load_agent
+from petri.agents.mixture import Mixture
 from petri.compiled.record import Array
 from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError
@@ -78,14 +79,16 @@ class Trainer:
         config, agent = self.config, self.algorithm.agent()
         about: dict[str, Any] = {key: getattr(config, key) for key in ("game", "game_version", "algorithm", "value")}
         about |= {"search": config.search, "setups": [game.parameters() for game in self.context.games]}
-        plain = type(agent) is NetworkAgent and not agent.search and not agent.epsilon and agent.temperature in (0, 1)
-        if isinstance(agent, NetworkAgent) and plain:
-            arrays = checkpoint.weights(agent.policy, "policy")
-            about |= {"play": "softmax" if agent.temperature else "greedy"}
-        else:
-            arrays = {}
+        members, arrays = _plain_networks(agent), {}
+        for index, member in enumerate(members):
+            arrays |= checkpoint.weights(member.policy, checkpoint.policy_name(index))
+        if not members:
             about |= {"play": "algorithm", "config": config.model_dump(mode="json")}
-        state = flatten(self.algorithm.state_dict(), "state", arrays) if to_resume or not plain else None
+        elif isinstance(agent, Mixture):
+            about |= {"play": "mixture", "mixture": agent.weights.tolist()}
+        else:
+            about |= {"play": "softmax" if members[0].temperature else "greedy"}
+        state = flatten(self.algorithm.state_dict(), "state", arrays) if to_resume or not members else None
         return Metadata(**about, network=config.network, steps=self.steps, state=state), arrays
 
     @classmethod
@@ -110,6 +113,15 @@ class Trainer:
                 "after loading it; its state must hold `steps`"
             )
         return trainer
+
+
+def _plain_networks(agent: Any) -> list[NetworkAgent]:
+    """The networks that an agent plays by, if their weights are all there is to it."""
+    members, temperatures = (agent.members, (1,)) if type(agent) is Mixture else ([agent], (0, 1))
+    plain = (
+        type(it) is NetworkAgent and not (it.search or it.epsilon) and it.temperature in temperatures for it in members
+    )
+    return cast(list[NetworkAgent], members) if all(plain) else []
 
 
 def algorithms_agent(saved: Saved, path: Path, *, trust: bool) -> Agent:

@@ -1,5 +1,6 @@
 """Each loss on an example small enough to work by hand, and each algorithm on a game small enough to learn at once."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -8,10 +9,11 @@ import torch
 
 import petri
 from petri.evaluation.match import play_match
-from petri_training.algorithms import alphazero, ppo
+from petri_training import Sample
+from petri_training.algorithms import alphazero
 from petri_training.networks.inputs import Inputs
 from petri_training.rollout.transitions import Transitions
-from tests.training.runs import train
+from tests.training.runs import algorithm, train
 
 
 class Stated(torch.nn.Module):
@@ -36,8 +38,8 @@ def transitions(probabilities, choices, values):
 def test_ppo():
     policy = Stated([[0.75, 0.25], [0.45, 0.55]], [0.5, 0.0])
     batch = transitions([[0.5, 0.5], [0.5, 0.5]], choices=[0, 1], values=[0.0, 0.2])
-    settings = ppo.PPOSettings(clip=0.2, value_weight=2)
-    metrics = ppo.loss(policy, batch, np.array([0.8, -0.4], np.float32), settings, entropy_weight=0.05)
+    ppo = algorithm(clip=0.2, value_weight=2, entropy=0.1, final_entropy_share=0)
+    metrics = ppo.loss(*policy(batch.inputs), batch, np.array([0.8, -0.4], np.float32), progress=0.5)
     # The advantages become +1 and -1. The ratios are 1.5, which is clipped to 1.2, and 1.1. The returns are 0.8, -0.2.
     entropy = (0.562335 + 0.688139) / 2
     expected = {"policy_loss": -(1.2 - 1.1) / 2, "value_loss": (0.09 + 0.04) / 2, "entropy": entropy}
@@ -48,6 +50,31 @@ def test_ppo():
     metrics["policy_loss"].backward()
     # A clipped move teaches nothing more. The other was bad, so descent lowers its logit: 1.1 * 0.45 / 2.
     assert policy.logits.grad.flatten().tolist() == pytest.approx([0, 0, -0.2475, 0.2475], abs=1e-5)
+
+
+@pytest.mark.parametrize("magnet", ["uniform", "refreshed"])
+def test_mmd(magnet):
+    policy, advantages = Stated([[0.75, 0.25], [0.5, 0.5]], [0.5, 0.0]), np.array([0.8, -0.4], np.float32)
+    batch = transitions([[0.75, 0.25], [0.2, 0.8]], choices=[0, 1], values=[0.0, 0.2])
+    mmd = algorithm(algorithm="mmd", magnet=magnet, magnet_weight=0.4, final_magnet_share=0.5, proximal_weight=2)
+    if magnet == "refreshed":
+        mmd.magnet = Stated([[0.5, 0.5], [0.9, 0.1]], [0.0, 0.0])
+    metrics, plain = (it.loss(*policy(None), batch, advantages, progress=0.5) for it in (mmd, algorithm(entropy=0)))
+    to_magnet = (math.log(2) - 0.562335 + (magnet == "refreshed") * math.log(0.5 / 0.3)) / 2
+    to_gatherer = math.log(0.5 / 0.4) / 2
+    assert metrics["magnet_kl"].item() == pytest.approx(to_magnet, abs=1e-5)
+    assert (metrics["loss"] - plain["loss"]).item() == pytest.approx(0.3 * to_magnet + 2 * to_gatherer, abs=1e-5)
+
+
+def test_nfsp():
+    nfsp = algorithm(algorithm="nfsp", gamma=0.5, reservoir_capacity=9)
+    nfsp.response = nfsp.average = Stated([[0.75, 0.25], [0.5, 0.5]], [0.5, 0.0])
+    nfsp.target = Stated([[0.5, 0.5], [0.5, 0.5]], [0.4, 0.9])
+    inputs = dataclasses.replace(transitions([1] * 4, [0, 0], [0, 0]).inputs, actions=np.array([3, 5, 0, 7]))
+    sample = Sample(inputs, np.array([5, 0]), np.array([0, -1], np.float32), np.array([False, True]), inputs)
+    # The first move's Q is 0.5 - log 3, and its target 0.5 * 0.4. The second's is 0, and its game has ended with -1.
+    assert nfsp.td_loss(sample).item() == pytest.approx(((0.3 - math.log(3)) ** 2 + 1) / 2, abs=1e-5)
+    assert nfsp.imitation_loss(sample).item() == pytest.approx((math.log(4) + math.log(2)) / 2, abs=1e-5)
 
 
 def test_alphazero():

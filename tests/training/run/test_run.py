@@ -141,6 +141,12 @@ KINDS = {
     "three players": PENICILLIN | {"parameters": SHEET | {"players": 3}, "network": {"per_seat": True}},
     "penicillin alphazero": PENICILLIN | {"algorithm": "alphazero", "search": {"simulations": 2}},
     "mlp on spots": PENICILLIN | {"network": {"name": "mlp", "observation": "spots", "central_critic": True}},
+    "mmd": {"algorithm": "mmd", "magnet": "average", "magnet_every": 300},
+    "nfsp": {"algorithm": "nfsp", "updates": 2, "reservoir_capacity": 20, "network": {"name": "observation"}},
+    "psro": {"algorithm": "psro", "steps": 10 * ROLLOUT, "oracle_steps": 100, "payoff_games": 6},
+    "psro, three players": PENICILLIN
+    | {"algorithm": "psro", "steps": 12 * ROLLOUT, "parameters": SHEET | {"players": 3}}
+    | {"oracle_steps": 3 * ROLLOUT // 2, "payoff_games": 3, "warm_start": True},
     "sb3": {"algorithm": "sb3", "steps": 8 * ROLLOUT},
     "sb3 on spots, three players": PENICILLIN
     | {

@@ -1,0 +1,67 @@
+"""Magnetic mirror descent (Sokota et al., 2023): PPO's loss, with KL pulls toward a magnet and the gathering policy."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from petri.compiled.record import Array
+from petri.files.schema import AnyCase, Count
+
+from ..agents.network import frozen
+from ..config import Share, Weight
+from ..networks.layers import tensor
+from ..rollout.transitions import Transitions
+from .base import Context
+from .descent import annealed
+from .ppo import PPO, PPOSettings
+
+
+class MMDSettings(PPOSettings):
+    entropy: Weight = 0.0
+    magnet: Annotated[Literal["uniform", "refreshed", "average"], AnyCase] = "uniform"
+    magnet_weight: Weight = 0.1
+    final_magnet_share: Share = 1.0
+    magnet_every: Count = 250_000
+    """In steps: how often a refreshed magnet becomes the policy, and the time constant of an average."""
+    proximal_weight: Weight = 0.05
+
+
+class MMD(PPO):
+    Settings = MMDSettings
+    settings: MMDSettings
+
+    def __init__(self, settings: MMDSettings, context: Context) -> None:
+        super().__init__(settings, context)
+        self.magnet = None if settings.magnet == "uniform" else frozen(self.policy)
+        self.saved = (*PPO.saved, "magnet")
+
+    def iterate(self) -> dict[str, float]:
+        before, every = self.steps, self.settings.magnet_every
+        metrics = super().iterate()
+        if self.magnet is not None:
+            is_average = self.settings.magnet == "average"
+            pull = -np.expm1((before - self.steps) / every) if is_average else self.steps // every > before // every
+            for magnet, weight in zip(self.magnet.parameters(), self.policy.parameters(), strict=True):
+                magnet.lerp_(weight.detach(), float(pull))
+        return metrics
+
+    def loss(
+        self, log_policy: Tensor, values: Tensor, batch: Transitions, advantages: Array, progress: float
+    ) -> dict[str, Tensor]:
+        settings, counts = self.settings, batch.inputs.move_counts
+        if self.magnet is None:
+            log_magnet = tensor(-np.log(np.repeat(counts, counts), dtype=np.float32), self.policy)
+        else:
+            with torch.no_grad():
+                log_magnet = self.magnet(batch.inputs)[0]
+        magnet_kl = (log_policy.exp() * (log_policy - log_magnet)).sum() / len(batch)
+        proximal_kl = (log_policy.exp() * (log_policy - tensor(batch.log_policy, self.policy))).sum() / len(batch)
+
+        metrics = super().loss(log_policy, values, batch, advantages, progress)
+        pull = annealed(settings.magnet_weight, settings.final_magnet_share, progress) * magnet_kl
+        return metrics | {
+            "loss": metrics["loss"] + pull + settings.proximal_weight * proximal_kl,
+            "magnet_kl": magnet_kl,
+        }

@@ -1,0 +1,128 @@
+"""Neural fictitious self-play (Heinrich and Silver, 2016).
+
+In each game, each seat plays either the average policy or, now and then, a best response. A DQN learns the best
+response from all moves. The average policy learns to imitate all the best responses there have been, and is the agent.
+"""
+
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from petri.agents.mixture import once_a_game
+from petri.compiled.record import Array
+from petri.core.game import Game
+from petri.files.schema import Count
+from petri.search.gumbel import NetworkOutput
+
+from ..agents.network import NetworkAgent, frozen
+from ..config import Positive, Share
+from ..networks.dense import by_action
+from ..networks.inputs import Inputs
+from ..networks.layers import tensor
+from ..networks.policy import Policy
+from ..rollout.buffers import MAX_CAPACITY, ReplayBuffer, Reservoir, Sample
+from .base import Context
+from .descent import ADAM, RolloutSettings, annealed, descend, means
+from .state import Resumable
+
+
+class NFSPSettings(RolloutSettings):
+    anticipatory: Annotated[Share, Field(gt=0)] = 0.1
+    """The share of seats that play the best response."""
+    epsilon: Share = 0.06
+    final_epsilon_share: Share = 0.0
+    replay_capacity: Annotated[Count, Field(le=MAX_CAPACITY)] = 100_000
+    reservoir_capacity: Annotated[Count, Field(le=MAX_CAPACITY)] = 2_000_000
+    minibatch: Annotated[Count, Field(le=65_536)] = 256
+    updates: Annotated[Count, Field(le=10_000)] = 8
+    """Of each network, after each rollout."""
+    gamma: Share = 1.0
+    lr: Positive = 2e-3
+    final_lr_share: Share = 0.1
+    target_rate: Share = 0.5
+    """How far the target network moves toward the best response after each rollout."""
+    max_grad_norm: Positive = 1.0
+
+
+class NFSP(Resumable):
+    Settings = NFSPSettings
+    saved = ("average", "response", "target", "imitation", "q_learning", "collector", "replay", "reservoir")
+
+    def __init__(self, settings: NFSPSettings, context: Context) -> None:
+        self.settings, self.context = settings, context
+        self.average, self.response = context.policy(), context.policy()
+        self.target = frozen(self.response)
+        self.imitation = torch.optim.Adam(self.average.parameters(), settings.lr, **ADAM)
+        self.q_learning = torch.optim.Adam(self.response.parameters(), settings.lr, **ADAM)
+        self.replay = ReplayBuffer(self.agent(), settings.replay_capacity, context.seed)
+        self.reservoir = Reservoir(self.agent(), settings.reservoir_capacity, context.seed + 1)
+        self.behaviour = _Anticipating(self.agent(), context.agent(self.response, greedy=True), settings.anticipatory)
+        self.collector = context.collector(self.behaviour, settings.num_envs, settings.rollout_steps)
+
+    @property
+    def steps(self) -> int:
+        return self.collector.steps
+
+    def agent(self) -> NetworkAgent:
+        return self.context.agent(self.average)
+
+    def iterate(self) -> dict[str, float]:
+        settings, progress = self.settings, self.steps / self.context.total_steps
+        lr = annealed(settings.lr, settings.final_lr_share, progress)
+        self.imitation.param_groups[0]["lr"] = self.q_learning.param_groups[0]["lr"] = lr
+        self.behaviour.response.epsilon = annealed(settings.epsilon, settings.final_epsilon_share, progress)
+
+        rollout = self.collector.collect()
+        seeds = np.array([episode.seed for episode in rollout.episodes], np.int64)
+        self.replay.add(rollout)
+        self.reservoir.add(rollout, np.flatnonzero(self.behaviour.responds(seeds, rollout.inputs.seats)))
+        if not len(self.reservoir):
+            return {}
+
+        updates = []
+        for _ in range(settings.updates):
+            td_loss = self.td_loss(self.replay.sample(settings.minibatch))
+            descend(self.q_learning, td_loss, settings.max_grad_norm)
+            imitation_loss = self.imitation_loss(self.reservoir.sample(settings.minibatch, successors=False))
+            descend(self.imitation, imitation_loss, settings.max_grad_norm)
+            updates.append({"td_loss": td_loss, "imitation_loss": imitation_loss})
+        for target, weight in zip(self.target.parameters(), self.response.parameters(), strict=True):
+            target.lerp_(weight.detach(), settings.target_rate)
+        return {"lr": lr, "reservoir": len(self.reservoir), **means(updates)}
+
+    def td_loss(self, sample: Sample) -> Tensor:
+        """The network is dueling: its value is the best Q, and its logits say how far each move falls short of that."""
+        with torch.no_grad():
+            later = self.target(sample.next_inputs)[1] * tensor(~sample.done, self.target)
+            targets = tensor(sample.rewards, self.target) + self.settings.gamma * later
+        logits, values = self._by_action(self.response, sample.inputs)
+        taken = logits.gather(1, tensor(sample.actions[:, None], self.response))[:, 0]
+        return (values + taken - logits.amax(1) - targets).square().mean()
+
+    def imitation_loss(self, sample: Sample) -> Tensor:
+        log_policy = self._by_action(self.average, sample.inputs)[0]
+        return -log_policy.gather(1, tensor(sample.actions[:, None], self.average)).mean()
+
+    def _by_action(self, network: Policy, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        log_policy, values = network(inputs)
+        return by_action(log_policy, inputs, self.context.game.num_actions), values
+
+
+class _Anticipating(NetworkAgent):
+    """The average policy, except in the games and seats that are drawn to play the best response."""
+
+    def __init__(self, average: NetworkAgent, response: NetworkAgent, share: float) -> None:
+        super().__init__(average.name, average.policy, average.trained_for, seed=0)
+        self.response, self._share = response, share
+
+    def responds(self, seeds: Array, seats: Array) -> Array:
+        return once_a_game(seeds, seats, 0) < self._share
+
+    def decide(self, game: Game, states: Array, which: Array, rngs: Array) -> tuple[Inputs, NetworkOutput, Array]:
+        inputs, output, choices = super().decide(game, states, which, rngs)
+        if len(rows := np.flatnonzero(self.responds(states["seed"][which], inputs.seats))):
+            choices[rows] = self.response.decide(game, states, which[rows], rngs)[2]
+        return inputs, output, choices
