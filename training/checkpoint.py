@@ -51,6 +51,8 @@ class Metadata(Model):
     config: dict[str, Any] | None = None
     state: Any = None
     """The algorithm's, as `flatten` gives it. A checkpoint has it in order to resume, or if it plays by `algorithm`."""
+    others_states: list[Any] = []
+    """The same, of each further worker."""
     training: dict[str, Any] = {}
     """What the run loop needs in order to resume. Only a run's last checkpoint has it."""
 

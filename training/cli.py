@@ -29,6 +29,9 @@ def train(
     from .algorithms.registry import spelt_out
     from .run.folder import RunFolder
     from .run.loading import load_config
+    from .run.workers import follow_if_launched
+
+    follow_if_launched()
 
     def load(name: str, overrides: dict[str, Any]) -> "Config":
         return spelt_out(load_config(name, overrides, trust=True))

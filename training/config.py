@@ -131,6 +131,7 @@ class Config(GameSpec, Versioned):
     seed: Seed = 0
     device: Annotated[Literal["cpu", "cuda", "auto"], AnyCase] = "auto"
     threads: Annotated[Count, Field(le=MAX_THREADS)] = 1
+    workers: Annotated[Count, Field(le=MAX_THREADS)] = 1
     start_from: Annotated[str | None, BeforeValidator(given.path_as_text)] = None
 
     settings: dict[str, Any] = {}

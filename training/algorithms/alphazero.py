@@ -19,6 +19,7 @@ from .state import Resumable
 class AlphaZero(Resumable):
     Settings = OnPolicySettings
     saved = ("policy", "optimiser", "generator", "collector")
+    allows_workers = True
 
     def __init__(self, settings: OnPolicySettings, context: Context) -> None:
         self.settings, self.context = settings, context

@@ -1,6 +1,7 @@
 """What an algorithm provides, and what it is given. `docs/algorithms.md` shows how to write one."""
 
 import copy
+import os
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ import torch
 
 from petri.agents.base import Agent
 from petri.agents.loading import load_agent
+from petri.compiled.rng import spawn
 from petri.core.game import MAX_BATCH_BYTES
 from petri.errors import InvalidInputError
 from petri.search.gumbel import Gumbel
@@ -21,6 +23,9 @@ from ..networks.encoder import Encoder
 from ..networks.policy import Policy, count_weights, layout
 from ..rollout.collector import Collector
 from ..rollout.opponents import OpponentPool
+
+_WORKERS_SEEDS = 8
+"""The stream of the run's seed that gives each worker its own."""
 
 
 class Algorithm(Protocol):
@@ -53,18 +58,23 @@ class Context:
 
     Attributes:
         games: the game in each of the league's setups. `game` is the first.
-        seed: the run's. The global generators of Python, NumPy and torch are seeded from it before every iteration.
+        seed: the run's, or one that is made from it for each further worker.
         total_steps: the run's budget.
         device: where networks belong.
         margin: the weight and the scale of the score margin in what a finished game is worth.
     """
 
-    def __init__(self, config: Config, trust: bool) -> None:
+    def __init__(self, config: Config, trust: bool, rank: int = 0) -> None:
         self._config, self._trust = config, trust
         self._opponent: Agent | None = None
         self.games = config.games()
         self.game, self.seed, self.total_steps = self.games[0], config.seed, config.steps
+        if rank:
+            self.seed = int(spawn(config.seed, rank, _WORKERS_SEEDS)[-1])
         self.device, self.margin = choose_device(config.device), config.value.margin
+        if self.device.type == "cuda" and config.workers > 1:
+            self.device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", rank)) % torch.cuda.device_count())
+            torch.cuda.set_device(self.device)
         self.starts_warm, self.made_a_policy = config.start_from is not None, False
 
     def against(self, opponent: Agent, seed: int, total_steps: int) -> "Context":
@@ -118,7 +128,9 @@ class Context:
             needed = num_envs * (behaviour.search.tree_bytes + self.game.state_dtype.itemsize)
             check_memory("the search's trees need", needed, "num_envs or search.simulations")
         pool = self.opponents(behaviour)
-        return Collector(self.games, behaviour, pool, num_envs, rollout_steps, self.seed, self.margin)
+        return Collector(
+            self.games, behaviour, pool, num_envs, rollout_steps, self.seed, self.margin, self._config.workers
+        )
 
     def check_rollout(self, num_envs: int, rollout_steps: int, more_bytes_a_move: int = 0) -> None:
         """Refuse a rollout that could not fit, before any of it is allocated."""

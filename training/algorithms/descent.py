@@ -14,6 +14,7 @@ from petri.errors import PetriError
 from petri.files.schema import Count, Model, fault
 
 from ..config import Positive, Share, Weight
+from . import peers
 
 ADAM: dict[str, Any] = {"betas": (0.9, 0.99), "eps": 1e-5, "fused": True}
 
@@ -50,16 +51,24 @@ def annealed(first: float, final_share: float, progress: float) -> float:
 
 
 def minibatches(rows: Array, size: int, epochs: int, generator: np.random.Generator) -> Iterator[Array]:
-    """Each epoch has every row once, in parts of nearly equal sizes."""
-    for _ in range(epochs if len(rows) else 0):
-        yield from np.array_split(generator.permutation(rows), math.ceil(len(rows) / size))
+    """Each epoch has every row once, in parts of nearly equal sizes. All the workers of a run get as many parts."""
+    fewest, most = peers.span(len(rows))
+    for _ in range(epochs if fewest else 0):
+        yield from np.array_split(generator.permutation(rows), min(fewest, math.ceil(most / size)))
 
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor, max_grad_norm: float = math.inf) -> None:
-    """One step down a loss, with the gradient clipped. Raises DivergedError rather than take a step that is NaN."""
+    """One step down a loss, with the gradient averaged over the run's workers, and clipped.
+
+    Raises DivergedError rather than take a step that is NaN.
+    """
     optimiser.zero_grad()
     loss.backward()
-    weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+    weights, loss = [weight for group in optimiser.param_groups for weight in group["params"]], loss.detach().clone()
+    if peers.are_present():
+        for weight in weights:
+            weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad
+        peers.average([loss, *(weight.grad for weight in weights)])
     check_finite(loss.item(), torch.nn.utils.clip_grad_norm_(weights, max_grad_norm, foreach=True).item())
     optimiser.step()
 

@@ -25,6 +25,7 @@ class PPOSettings(OnPolicySettings):
 class PPO(Resumable):
     Settings = PPOSettings
     saved: tuple[str, ...] = ("policy", "optimiser", "generator", "collector")
+    allows_workers = True
 
     def __init__(self, settings: PPOSettings, context: Context) -> None:
         self.settings, self.context = settings, context

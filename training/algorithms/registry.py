@@ -54,6 +54,8 @@ def settings_of(config: Config, source: Source | None = None) -> Any:
     for key in config.settings.keys() - kind.model_fields.keys() - set(ignored):
         cause = unknown("key", key, kind.model_fields | Config.model_fields)
         raise InvalidInputError(": ".join(filter(None, (source.where((key,)), cause))))
+    if config.workers > 1 and not getattr(algorithm_class(config.algorithm), "allows_workers", False):
+        raise InvalidInputError(f"{config.algorithm} trains on one process, so workers must be 1")
     return validate(kind, {key: value for key, value in config.settings.items() if key not in ignored}, source)
 
 

@@ -26,7 +26,7 @@ class Collector:
 
     Attributes:
         behaviour: the agent that makes the learner's moves. Its `epsilon` and `temperature` may change at any time.
-        steps: the environment steps taken so far, of all seats.
+        steps: the environment steps taken so far, of all seats and workers.
     """
 
     def __init__(
@@ -38,9 +38,10 @@ class Collector:
         rollout_steps: int,
         seed: int,
         margin: tuple[float, float],
+        workers: int,
     ) -> None:
         self.behaviour, self.opponents, self.steps = behaviour, opponents, 0
-        self._num_envs, self._rollout_steps = num_envs, rollout_steps
+        self._rollout_steps, self._steps_of_all = rollout_steps, workers * num_envs * rollout_steps
         shares, seeds = np.array_split(np.arange(num_envs), len(games)), spawn(seed, len(games)).tolist()
         self.batches = [
             _LeagueBatch(Matchmaking(game, setup, len(share), own, behaviour, opponents), own, behaviour, margin)
@@ -56,7 +57,7 @@ class Collector:
         self.opponents.refresh(self.steps, np.concatenate([batch.matchmaking.opponents for batch in self.batches]))
         with evaluating(self.behaviour):
             rollout = Transitions.join([batch.play(self._rollout_steps) for batch in self.batches])
-        self.steps += self._num_envs * self._rollout_steps
+        self.steps += self._steps_of_all
         return rollout
 
     def state_dict(self) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-import torch
 from pydantic import Field
 
 from petri.errors import InvalidInputError, StorageError, require
@@ -24,13 +23,15 @@ from petri.jobs.progress import progress_bar
 from .. import checkpoint
 from ..agents.network import evaluating
 from ..algorithms.descent import DivergedError
+from ..algorithms.peers import WorkerError
 from ..algorithms.registry import spelt_out
 from ..config import Config, Share
 from .evaluation import Evaluator
 from .folder import RunFolder
 from .loading import ConfigLike, load_config
 from .metrics import FILE, MetricsWriter, pinned_metrics, read_metrics
-from .trainer import Trainer
+from .trainer import Saved, Trainer
+from .workers import follow_if_launched, trainer_for
 
 Callback = Callable[[dict[str, float], int], object]
 _SAVE_EVERY_SECONDS = 60.0
@@ -84,11 +85,12 @@ def train(
         trust: let checkpoints that the config names import their code.
         **overrides: keys of the config, such as `steps=1e5` or `algorithm=MyClass`.
     """
+    follow_if_launched()
     name = os.fspath(config) if isinstance(config, str | os.PathLike) else "run"
     if overrides or not isinstance(config, Config):
         config = load_config(config, overrides, trust=True)
-    with _threads(config.threads):
-        run = prepare(config, trust)
+    with trainer_for(spelt_out(config), trust) as trainer:
+        run = checked_run(trainer, trust)
         with (
             unused_folder(name) if out is None else contextlib.nullcontext(Path(out)) as path,
             claim_folder(path, new=True),
@@ -101,34 +103,42 @@ def resume(
     path: str | os.PathLike[str], *, callbacks: Sequence[Callback] = (), trust: bool = False, show_progress: bool = True
 ) -> Result:
     """Go on from a run's last checkpoint. A run that names code to import needs `trust`."""
+    follow_if_launched()
     folder = RunFolder(Path(path))
     config = folder.read_config()
     config.check_trust(folder.path, trust)
-    with _threads(config.threads), claim_folder(folder.path, new=False):
-        if folder.last.exists():
-            return _restored(spelt_out(config), folder, trust).go(folder, callbacks, show_progress)
-        if folder.best.exists():  # Beginning again would overwrite it.
-            raise InvalidInputError(
-                f"{path} cannot go on without {folder.last}. To begin anew with its weights, set start_from={path}"
-            )
-        return prepare(config, trust).go(folder, callbacks, show_progress)
+    with claim_folder(folder.path, new=False):
+        saved = _last_checkpoint(folder, config)
+        with trainer_for(spelt_out(config), trust, saved, folder.last) as trainer:
+            run = checked_run(trainer, trust)
+            if saved is not None:
+                _go_on_from(run, saved[0].training, folder)
+            return run.go(folder, callbacks, show_progress)
 
 
-def prepare(config: Config, trust: bool) -> "_Run":
-    """A run before its first step, with its agents loaded and its network built. Nothing is written."""
+def checked_run(trainer: Trainer, trust: bool) -> "_Run":
+    """With its opponents loaded, and a state that can be saved. Nothing is written."""
     require("Training", "train", "tensorboard")
-    trainer = Trainer(spelt_out(config), trust=trust)
-    trainer.saved(to_resume=True)  # A state that cannot be saved is refused now.
+    trainer.state()
     return _Run(trainer, trust)
 
 
-def _restored(config: Config, folder: RunFolder, trust: bool) -> "_Run":
+def _last_checkpoint(folder: RunFolder, config: Config) -> Saved | None:
+    if not folder.last.exists():
+        if folder.best.exists():  # Beginning again would overwrite it.
+            remedy = f"To begin anew with its weights, set start_from={folder.path}"
+            raise InvalidInputError(f"{folder.path} cannot go on without {folder.last}. {remedy}")
+        return None
     if not folder.last.is_file():
         raise InvalidInputError(f"{folder.last}: not a plain file")
-    saved = checkpoint.read(folder.last)
-    stored = {key: value for key, value in saved[0].training.items() if key in _Progress.model_fields}
-    progress = validate(_Progress, stored, str(folder.last))
-    run = _Run(Trainer.restored(config, saved, folder.last, trust=trust), trust)
+    metadata, arrays = checkpoint.read(folder.last)
+    if (workers := 1 + len(metadata.others_states)) != config.workers:
+        raise InvalidInputError(f"{folder.last} was saved by {workers} workers; put that number back in the config")
+    return metadata, arrays
+
+
+def _go_on_from(run: "_Run", stored: dict[str, Any], folder: RunFolder) -> None:
+    progress = validate(_Progress, {key: stored.get(key) for key in _Progress.model_fields}, str(folder.last))
     run.seconds, scores = progress.seconds, pinned_metrics(progress.scores)
     if folder.best.exists():
         folder.check_best()
@@ -137,7 +147,6 @@ def _restored(config: Config, folder: RunFolder, trust: bool) -> "_Run":
     # Scores against other opponents than today's say nothing about which weights are the best.
     if folder.best.exists() and scores.keys() == run.evaluator.matches.keys():
         run.top_score, run.best_scores = progress.top_score, scores
-    return run
 
 
 class _Run:
@@ -179,6 +188,8 @@ class _Run:
                     self._save(folder)
         except DivergedError as error:
             raise DivergedError(f"{error}; try a lower lr. The last good weights are in {folder.last}") from None
+        except WorkerError as error:
+            raise WorkerError(f"{error}. The last checkpoint is whole; go on with --resume {folder.path}") from None
         except StorageError as error:
             raise StorageError(f"{error}. Mend that, then go on with --resume {folder.path}") from error
         intervals = {name: wilson_interval(score, config.evaluation.games) for name, score in self.best_scores.items()}
@@ -213,16 +224,6 @@ class _Run:
         metadata, arrays = self.trainer.saved(to_resume=True)
         progress = {"seconds": self.seconds, "top_score": self.top_score, "scores": self.best_scores}
         checkpoint.write(folder.last, metadata.model_copy(update={"training": progress}), arrays)
-
-
-@contextlib.contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 import random
 import warnings
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -33,9 +33,9 @@ _PROBES = 8
 
 
 class Trainer:
-    def __init__(self, config: Config, *, trust: bool = False) -> None:
-        self.config, self.context = config, Context(config, trust)
-        _seed_globally(config.seed)
+    def __init__(self, config: Config, *, trust: bool = False, rank: int = 0) -> None:
+        self.config, self.context, self._rank = config, Context(config, trust, rank), rank
+        _seed_globally(config.seed)  # Every worker begins with the same weights.
         self.algorithm: Algorithm = algorithm_class(config.algorithm)(settings_of(config), self.context)
         if not hasattr(self.algorithm, "steps"):
             raise InvalidInputError(f"the algorithm {config.algorithm} lacks steps")
@@ -53,7 +53,7 @@ class Trainer:
     def iterate(self) -> dict[str, float]:
         """After DivergedError, the weights are not to be saved."""
         before, name = self.steps, f"{self.config.algorithm}.iterate()"
-        _seed_globally([self.config.seed, before])  # So resuming needs none of their states, whoever else draws.
+        _seed_globally([self.context.seed, before])  # So resuming needs none of their states, whoever else draws.
         try:
             metrics = as_numbers(self.algorithm.iterate(), f"what {name} returns")
             check_finite(metrics.get("loss", 0.0))
@@ -88,11 +88,22 @@ class Trainer:
             about |= {"play": "mixture", "mixture": agent.weights.tolist()}
         else:
             about |= {"play": "softmax" if members[0].temperature else "greedy"}
-        state = flatten(self.algorithm.state_dict(), "state", arrays) if to_resume or not members else None
-        return Metadata(**about, network=config.network, steps=self.steps, state=state), arrays
+        if to_resume or not members:
+            states = [self.state(), *(self.others_states() if to_resume else [])]
+            about |= {"state": states[0][0], "others_states": [state for state, _ in states[1:]]}
+            arrays |= {name: array for _, own in states for name, array in own.items()}
+        return Metadata(**about, network=config.network, steps=self.steps), arrays
+
+    def state(self) -> tuple[Any, dict[str, Array]]:
+        """This worker's, as JSON and arrays."""
+        arrays: dict[str, Array] = {}
+        return flatten(self.algorithm.state_dict(), f"state{self._rank or ''}", arrays), arrays
+
+    def others_states(self) -> list[tuple[Any, dict[str, Array]]]:
+        return []
 
     @classmethod
-    def restored(cls, config: Config, saved: Saved, path: Path, *, trust: bool) -> "Trainer":
+    def restored(cls, config: Config, saved: Saved, path: Path, *, trust: bool, rank: int = 0) -> Self:
         """Go on from the checkpoint that was read from `path`. Raises InvalidInputError."""
         metadata, arrays = saved
         with checkpoint.reading(path):
@@ -101,11 +112,11 @@ class Trainer:
             raise InvalidInputError(f"{path} is of another game or network or algorithm than its config")
         if metadata.play != "algorithm":  # Its size bounds the network's, before any of that is allocated.
             checkpoint.policy_of(metadata, arrays, path, trust=trust)
-        trainer = cls(config.model_copy(update={"start_from": None}), trust=trust)
+        trainer = cls(config.model_copy(update={"start_from": None}), trust=trust, rank=rank)
         trainer.config = config
         with checkpoint.reading(path):
-            old = metadata.version == 1
-            state = state_of_version_1(config, *saved) if old else unflatten(metadata.state, arrays)
+            old, states = metadata.version == 1, [metadata.state, *metadata.others_states]
+            state = state_of_version_1(config, *saved) if old else unflatten(states[rank], arrays)
             trainer.algorithm.load_state_dict(state)
         if trainer.steps != metadata.steps:
             raise InvalidInputError(

@@ -77,7 +77,8 @@ def _local_gpus(plan: Plan, ray: str | None) -> list[str]:
 def _checked_jobs(runs: list[Run], folder: Path, trust: bool, *, away: bool) -> list[Job]:
     """Fail now, rather than hours in, if any run could not begin."""
     require_training("A sweep")
-    from ..run.loop import prepare
+    from ..run.loop import checked_run
+    from ..run.trainer import Trainer
 
     jobs, tried = [], set()
     for run in runs:
@@ -86,13 +87,16 @@ def _checked_jobs(runs: list[Run], folder: Path, trust: bool, *, away: bool) -> 
         shape = repr([value for value in dotted(run.cell.config).values() if not isinstance(value, float)])
         try:
             if shape not in tried:
-                prepare(config.model_copy(update={"device": "cpu"}), trust)  # The GPUs are left to the runs.
+                on_cpu = spelt_out(config).model_copy(update={"device": "cpu"})  # The GPUs are left to the runs.
+                checked_run(Trainer(on_cpu, trust=trust), trust)
                 tried.add(shape)
             files = _files(config) if away else {}
         except InvalidInputError as error:
             raise InvalidInputError(f"in {run.cell}: {error}") from None
         work = functools.partial(_train_one, run, trust, given.pack(config.names))
-        jobs.append(Job(run.name, work, config.threads, int(config.device == "cuda"), folder / run.name, files))
+        jobs.append(
+            Job(run.name, work, config.threads * config.workers, int(config.device == "cuda"), folder / run.name, files)
+        )
     return jobs
 
 
