@@ -53,7 +53,8 @@ class PetriPolicy(MaskableActorCriticPolicy):
             )
         options: dict[str, Any] = {"observation": fitting[0]} | self.network_kwargs
         self.network = game.network(**options)
-        self.optimizer = self.optimizer_class(self.parameters(), **{"lr": lr_schedule(1)} | self.optimizer_kwargs)
+        settings: dict[str, Any] = {"lr": lr_schedule(1)} | self.optimizer_kwargs
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         names = "observation_space", "action_space", "game", "network_kwargs", "optimizer_class", "optimizer_kwargs"
