@@ -35,6 +35,7 @@ def shrunk(line):
     smaller = {
         "train": BRIEF,
         "sweep": [*BRIEF, "seeds=[0,1]", "--workers", "1"],
+        "attack": ["--steps", "1", "--games", "2", "--workers", "1"],
         "match": ["--games", "2"],
         "export": ["--games", "2"],
         "tournament": ["games=2", "agents=[careful,heuristic]", "fewer_games={}"],

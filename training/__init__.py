@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .algorithms.base import Algorithm, Context
     from .algorithms.descent import annealed, descend, minibatches
     from .algorithms.state import Resumable
+    from .attack.run import run_attack
     from .networks.dense import by_action
     from .networks.policy import Policy
     from .report.curves import summarise
@@ -49,6 +50,7 @@ __all__ = [
     "plot_curves",
     "resume",
     "resume_sweep",
+    "run_attack",
     "run_sweep",
     "summarise",
     "train",
@@ -58,6 +60,7 @@ _HOMES = {
     ".algorithms.base": "Algorithm Context",
     ".algorithms.descent": "annealed descend minibatches",
     ".algorithms.state": "Resumable",
+    ".attack.run": "run_attack",
     ".networks.dense": "by_action",
     ".networks.policy": "Policy",
     ".report.curves": "summarise",

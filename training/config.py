@@ -34,7 +34,7 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 Positive = Annotated[Real, Field(gt=0)]
 Weight = Annotated[Real, Field(ge=0)]
 Agents = Annotated[tuple[str, ...], Field(max_length=32), BeforeValidator(given.agent_names)]
-BUILT_IN = ("ppo", "mmd", "nfsp", "psro", "alphazero", "sb3")
+BUILT_IN = ("ppo", "mmd", "nfsp", "psro", "alphazero", "sb3", "attacker")
 
 
 def algorithm_names() -> list[str]:

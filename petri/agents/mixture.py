@@ -56,7 +56,7 @@ class Mixture(Agent):
         return self._ask(states, which, lambda member, own: member.values(game, states, own, rngs))
 
     def _ask(self, states: Array, which: Array, question: Callable[[Agent, Array], Array | None]) -> Array | None:
-        draws = once_a_game(states["seed"][which], states["player"][which] * (not self._together), self._salt)
+        draws = fixed_draws(states["seed"][which], states["player"][which] * (not self._together), self._salt)
         drawn = np.searchsorted(np.cumsum(self.weights)[:-1], draws)
         answers = [question(self.members[member], which[drawn == member]) for member in np.unique(drawn).tolist()]
         if any(answer is None for answer in answers):
@@ -65,15 +65,15 @@ class Mixture(Agent):
         return joined[np.argsort(np.argsort(drawn, kind="stable"))]
 
 
-def once_a_game(seeds: Array, seats: Array, salt: int) -> Array:
-    """For each game's seed and seat, a number between 0 and 1 that tells nothing of the game's own chance."""
-    draws, arrays = np.empty(len(seeds)), (np.ascontiguousarray(each, np.int64) for each in (seeds, seats))
+def fixed_draws(seeds: Array, keys: Array, salt: int) -> Array:
+    """For each game's seed and a key, such as a seat: a number from 0 to 1, unrelated to the game's own chance."""
+    draws, arrays = np.empty(len(seeds)), (np.ascontiguousarray(each, np.int64) for each in (seeds, keys))
     bind(_draw)(*arrays, salt, np.empty(1, np.uint64), draws)
     return draws
 
 
 @jit
-def _draw(seeds: Array, seats: Array, salt: int, generator: Array, draws: Array) -> None:
+def _draw(seeds: Array, keys: Array, salt: int, generator: Array, draws: Array) -> None:
     for row in range(len(seeds)):
-        generator[0] = rng.mix(np.uint64(seeds[row]) ^ rng.mix(rng.mix(np.uint64(salt)) + np.uint64(seats[row] + 1)))
+        generator[0] = rng.mix(np.uint64(seeds[row]) ^ rng.mix(rng.mix(np.uint64(salt)) + np.uint64(keys[row] + 1)))
         draws[row] = rng.uniform(generator)

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import warnings
 from collections.abc import Callable
 from importlib.metadata import EntryPoint
 from typing import Any
@@ -76,7 +77,9 @@ def main(arguments: list[str] | None = None) -> None:
     global _whole_process
     _whole_process = arguments is None
     try:
-        app(arguments, prog_name="petri")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
+            app(arguments, prog_name="petri")
     except (PetriError, OSError) as error:
         print(f"petri: {error}", file=sys.stderr)
         sys.exit(2)

@@ -15,6 +15,15 @@ FOLDER = Path(__file__).parent.parent / "best"
 """Holds `vN/GAME-VARIANT.safetensors` for `best-vN`, each beside the config that made it."""
 
 
+def _files(name: str) -> list[Path]:
+    return sorted((FOLDER / name.removeprefix("best-")).glob("*.safetensors"))
+
+
+def shipped_file(name: str, game: Game) -> Path | None:
+    """The checkpoint with which an agent such as `best-v1` plays a game, if it has one."""
+    return next((path for path in _files(name) if read(path)[0].knows(game)), None)
+
+
 class Best(Agent):
     """Loads the checkpoint for a game when it first meets that game."""
 
@@ -26,17 +35,15 @@ class Best(Agent):
 
     def _agent(self, game: Game) -> Agent:
         if self._last is None or self._last[0] is not game:
-            version = pinned(self.name, FIRST_BEST).partition("+")[0].strip().lower().removeprefix("best-")
-            shipped = {path: read(path)[0] for path in sorted((FOLDER / version).glob("*.safetensors"))}
-            fitting = [path for path, metadata in shipped.items() if metadata.knows(game)]
-            if not fitting:
-                known = ", ".join(path.stem for path in shipped)
+            version = pinned(self.name, FIRST_BEST).partition("+")[0].strip().lower()
+            if (path := shipped_file(version, game)) is None:
+                known = ", ".join(each.stem for each in _files(version))
                 raise InvalidInputError(
                     f"no best agent ships for this variant of {game.name}; there are {known}. `petri train` makes one"
                 )
-            if fitting[0] not in self._loaded:
-                self._loaded[fitting[0]] = self._load(fitting[0])
-            self._last = game, self._loaded[fitting[0]]
+            if path not in self._loaded:
+                self._loaded[path] = self._load(path)
+            self._last = game, self._loaded[path]
         return self._last[1]
 
     def check(self, game: Game) -> None:

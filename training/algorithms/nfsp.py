@@ -11,7 +11,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from petri.agents.mixture import once_a_game
+from petri.agents.mixture import fixed_draws
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.files.schema import Count
@@ -100,7 +100,7 @@ class NFSP(Resumable):
             targets = tensor(sample.rewards, self.target) + self.settings.gamma * later
         logits, values = self._by_action(self.response, sample.inputs)
         taken = logits.gather(1, tensor(sample.actions[:, None], self.response))[:, 0]
-        return (values + taken - logits.amax(1) - targets).square().mean()
+        return torch.nn.functional.mse_loss(values + taken - logits.amax(1), targets)
 
     def imitation_loss(self, sample: Sample) -> Tensor:
         log_policy = self._by_action(self.average, sample.inputs)[0]
@@ -119,7 +119,7 @@ class _Anticipating(NetworkAgent):
         self.response, self._share = response, share
 
     def responds(self, seeds: Array, seats: Array) -> Array:
-        return once_a_game(seeds, seats, 0) < self._share
+        return fixed_draws(seeds, seats, 0) < self._share
 
     def decide(self, game: Game, states: Array, which: Array, rngs: Array) -> tuple[Inputs, NetworkOutput, Array]:
         inputs, output, choices = super().decide(game, states, which, rngs)

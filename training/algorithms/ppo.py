@@ -52,7 +52,8 @@ class PPO(Resumable):
         updates = []
         for rows in minibatches(ready, settings.minibatch, settings.epochs, self.generator):
             batch = rollout.take(rows)
-            updates.append(self.loss(*self.policy(batch.inputs), batch, advantages[rows], progress))
+            log_policy, values = self.policy(batch.inputs)
+            updates.append(self.loss(log_policy, values, batch, advantages[rows], progress))
             descend(self.optimiser, updates[-1]["loss"], settings.max_grad_norm)
         if not updates:
             return {}

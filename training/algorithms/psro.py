@@ -72,7 +72,11 @@ class PSRO:
         gain = float(self.payoffs[-1, :-1] @ self.weights)
         self.weights = self.solve(self.payoffs)
         self.oracle = self._new_oracle()
-        return metrics | {"population": len(self.population), "support": np.count_nonzero(self.weights), "gain": gain}
+        return metrics | {
+            "population": len(self.population),
+            "support": int(np.count_nonzero(self.weights)),
+            "gain": gain,
+        }
 
     def _seed(self) -> int:
         return int(spawn(self.context.seed, len(self.population), _SEEDS)[-1])

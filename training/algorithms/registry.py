@@ -22,6 +22,7 @@ _CLASSES = {
     "psro": "PSRO",
     "alphazero": "AlphaZero",
     "sb3": "MaskablePPOSelfPlay",
+    "attacker": "Attacker",
 }
 _NEEDS = {"psro": ("scipy",), "sb3": ("stable_baselines3", "sb3_contrib")}
 

@@ -79,7 +79,8 @@ class Trainer:
         config, agent = self.config, self.algorithm.agent()
         about: dict[str, Any] = {key: getattr(config, key) for key in ("game", "game_version", "algorithm", "value")}
         about |= {"search": config.search, "setups": [game.parameters() for game in self.context.games]}
-        members, arrays = _plain_networks(agent), {}
+        members = _plain_networks(agent)
+        arrays: dict[str, Array] = {}
         for index, member in enumerate(members):
             arrays |= checkpoint.weights(member.policy, checkpoint.policy_name(index))
         if not members:

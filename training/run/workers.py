@@ -105,7 +105,7 @@ def _under_torchrun() -> contextlib.AbstractContextManager[None]:
 def _on_loopback(meeting: str, rank: int, workers: int) -> Iterator[None]:
     """They meet through a file, and listen on no address that another machine can reach."""
     loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
-    store = torch.distributed.FileStore(meeting, workers)
+    store = torch.distributed.FileStore(meeting, workers)  # type: ignore[attr-defined]
     with contextlib.ExitStack() as stack:
         before = os.environ.get(_INTERFACE)
         stack.callback(

@@ -1,0 +1,49 @@
+"""`petri attack`, on a game whose best response is known exactly."""
+
+import json
+
+import numpy as np
+import pytest
+
+import petri
+from petri.exact.exploitability import exploitability
+from petri_training import run_attack
+from petri_training.attack.run import _attackers
+from tests.commands import command
+from tests.training.runs import algorithm, train
+
+TINY = petri.make_game("fungal", variant="tiny")
+
+
+def test_it_finds_much_of_the_best_response_and_keeps_the_attacker(tmp_path):
+    victim = train(tmp_path / "victim")
+    words = ("attack", "fungal", victim, "--variant", "tiny", "--steps", 40_000, "--workers", 1, "--json")
+    result = json.loads(command(*words, "--out", tmp_path / "attack").out)
+    assert result == json.loads((tmp_path / "attack" / "attack.json").read_text())
+    most = (np.mean(exploitability(TINY, victim).best_responses) + 1) / 2
+    assert 0.5 + 0.7 * (most - 0.5) < result["score"] and result["interval"][0] < most
+    trials = {row["attacker"]: row["score"] for row in result["trials"]}
+    assert list(trials) == ["careful", "heuristic", "mcts:32", "fresh-1", "fresh-1+greedy", "warm-2", "warm-2+greedy"]
+    assert trials[result["attacker"]] == max(trials.values())
+    assert [seat["games"] for seat in result["by_seat"]] == [1000, 1000]
+    assert petri.play_match(TINY, [result["kept"], victim], 2000).score() == pytest.approx(result["score"], abs=0.04)
+    assert petri.Replay.load(tmp_path / "attack/replays/game-0001.json").players == (result["attacker"], str(victim))
+
+
+def test_the_second_attacker_begins_as_the_shipped_agent_where_the_victim_has_no_network():
+    small = petri.make_game("penicillin", variant="small")
+    assert list(_attackers(small, "heuristic", 1))[1]["start_from"].endswith("penicillin-small.safetensors")
+    assert ["start_from" in config for config in _attackers(TINY, "heuristic", 1)] == [False, False]
+
+
+def test_a_hopeless_attacker_gets_a_weaker_victim_for_a_while():
+    league = {"self_play": 0, "opponents": ["heuristic"], "past": 0}
+    attacker = algorithm(algorithm="attacker", variant="small", league=league, num_envs=128, steps=60 * 1024, lr=1e-9)
+    shares = [attacker.iterate()["handicap"] for _ in range(38)]
+    assert (shares[0], max(shares) > 0.3, shares[-1]) == (0, True, 0)
+
+
+def test_more_than_two_seats_are_refused_before_anything_is_written(tmp_path):
+    with pytest.raises(petri.InvalidInputError, match="needs a game for two"):
+        run_attack("penicillin", "careful", tmp_path / "out", players=3)
+    assert not (tmp_path / "out").exists()

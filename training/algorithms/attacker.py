@@ -1,0 +1,54 @@
+"""PPO against one victim, which is handicapped for as long as the attacker would otherwise never win."""
+
+import numpy as np
+
+from petri.agents.base import Agent
+from petri.agents.loading import load_agent
+from petri.agents.mixture import fixed_draws
+from petri.compiled.record import Array
+from petri.core.game import Game
+from petri.errors import InvalidInputError
+
+from .base import Context
+from .ppo import PPO, PPOSettings
+
+_HOPELESS, _HOPEFUL = 0.2, 0.35
+"""The running scores below which the handicap grows, and above which it shrinks."""
+_CHANGE = 0.04
+_GONE_BY = 0.6
+"""The share of the run after which the victim plays with no handicap, whatever the score."""
+
+
+class Attacker(PPO):
+    """Its victim is the league's one opponent."""
+
+    saved = (*PPO.saved, "handicap")
+
+    def __init__(self, settings: PPOSettings, context: Context) -> None:
+        super().__init__(settings, context)
+        self.pool, self.handicap = self.collector.opponents, 0.0
+        if len(self.pool.agents) != 1:
+            raise InvalidInputError("attacker needs exactly one of league.opponents")
+        self.victim = self.pool.agents[0] = _Handicapped(self.pool.agents[0])
+
+    def iterate(self) -> dict[str, float]:
+        self.victim.share = self.handicap
+        metrics, score = super().iterate(), float(self.pool.scores[0])
+        most = 1 - self.steps / self.context.total_steps / _GONE_BY
+        self.handicap = max(0.0, min(most, self.handicap + _CHANGE * ((score < _HOPELESS) - (score > _HOPEFUL))))
+        return metrics | {"handicap": self.victim.share, "running_score": score}
+
+
+class _Handicapped(Agent):
+    """`careful` makes a share of its moves."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent.name, 0)
+        self._agent, self._careful, self.remembers, self.share = agent, load_agent("careful", 0), agent.remembers, 0.0
+
+    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        moves = self._agent.choose(game, states, which, rngs)
+        if not self.share:
+            return moves
+        slips = fixed_draws(states["seed"][which], states["steps"][which], 1) < self.share
+        return np.where(slips, self._careful.choose(game, states, which, rngs), moves)

@@ -1,0 +1,144 @@
+"""Train several attackers against an agent, try them beside the built-in agents, and play the best in new games."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from petri.agents.base import Agent
+from petri.agents.loading import load_agent
+from petri.agents.names import BEST, SHIPPED, agent_path, checkpoint_file, pinned, split_options
+from petri.compiled.rng import check_seed, spawn
+from petri.compiled.threads import cores
+from petri.core.checks import check_count
+from petri.core.game import Game
+from petri.core.registry import make_game
+from petri.core.spec import GameSpec
+from petri.errors import InvalidInputError, PetriError
+from petri.evaluation.match import MAX_GAMES, Match, play_match
+from petri.evaluation.replay import record_match
+from petri.evaluation.results import Results
+from petri.files.configs import ready_configs
+from petri.files.storage import claim_folder, write_atomically
+
+from .. import checkpoint, given
+from ..agents.best import shipped_file
+from ..config import MAX_STEPS
+from ..run.folder import RunFolder
+from ..run.loading import load_config
+from ..sweep.config import load_sweep
+from ..sweep.run import run_sweep
+
+VERSION = 1
+_BUDGETS = ((100, 600_000), (800, 1_000_000))
+"""An attacker's steps in a game with fewer than so many actions."""
+_LARGEST_BUDGET = 7_000_000
+_BUILT_IN = ("careful", "heuristic", "mcts:32")
+_TRIAL_GAMES = 400
+_REPLAYS = 4
+
+
+def run_attack(
+    game: str | Game,
+    agent: Any,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    steps: int | None = None,
+    games: int = 2000,
+    seed: int = 0,
+    workers: int | None = None,
+    trust: bool = False,
+    quiet: bool = False,
+    **parameters: Any,
+) -> Results:
+    """Find what an opponent can score against an agent in a game for two. Returns a row for each one that was tried.
+
+    `result["score"]` is the best one's, in games that had no part in picking it. It is a lower bound.
+
+    Args:
+        game: a name or a Game. `parameters`, such as `variant`, are those of `make_game`.
+        agent: whatever `load_agent` takes.
+        out: a new or empty folder for the attackers, the best one, its replays and `attack.json`.
+        steps: for each of the two attackers. The default suits the size of the game.
+        games: in the final match.
+        workers: how many cores to use, all by default.
+    """
+    game, seed, games = make_game(game, **parameters), check_seed(seed), check_count("games", games, 2, MAX_GAMES)
+    if game.players != 2:
+        raise InvalidInputError(f"an attack needs a game for two, and this one has {game.players} seats")
+    usual = next((budget for actions, budget in _BUDGETS if game.num_actions < actions), _LARGEST_BUDGET)
+    steps = check_count("steps", usual if steps is None else steps, 1, MAX_STEPS)
+    name, victim = pinned(given.agent_names([agent])[0]), load_agent(agent, seed, trust=trust)
+    victim.check(game)
+    plan = load_sweep({"configs": list(_attackers(game, name, steps)), "seeds": [seed]})
+    trial_seed, final_seed = spawn(seed, 2, stream=9).tolist()
+
+    def match(attacker: str, count: int, match_seed: int) -> Match:
+        players: list[Agent] = [load_agent(attacker, seed, trust=trust), victim]
+        return play_match(game, players, count + count % 2, match_seed, threads=workers or cores())
+
+    with (
+        tempfile.TemporaryDirectory(prefix="petri-") if out is None else nullcontext(out) as place,
+        claim_folder(folder := Path(place), new=True),
+    ):
+        candidates = {rival: rival for rival in (*_BUILT_IN, *[f"{BEST}+search:0"] * bool(shipped_file(BEST, game)))}
+        runs = run_sweep(plan, folder / "attackers", workers=workers, trust=trust, quiet=quiet)
+        for cell, row in zip(plan.cells, runs, strict=True):
+            if row["status"] != "finished":
+                raise PetriError(f"the attacker {row['run']} failed: {row['error']}")
+            label = ("warm" if cell.config["start_from"] else "fresh") + "-" + cell.name.rpartition("-")[2]
+            weights = RunFolder(folder / "attackers" / row["run"]).best
+            candidates |= {label + option: f"{weights}{option}" for option in ("", "+greedy")}
+        trials = {label: match(it, min(games, _TRIAL_GAMES), trial_seed) for label, it in candidates.items()}
+        best = max(trials, key=lambda label: trials[label].score())
+        final = match(candidates[best], games, final_seed)
+
+        record_match(game, Match((best, victim.name), final.games), folder / "replays", limit=_REPLAYS)
+        kept, (path, options) = candidates[best], split_options(candidates[best])
+        if agent_path(kept):
+            kept = "+".join([str(shutil.copy(path, folder / "attacker.safetensors")), *options])
+        rows = [{"attacker": label, "games": len(it.games), "score": it.score()} for label, it in trials.items()]
+        summary = {"version": VERSION, **GameSpec.of(game).stored(), "agent": victim.name, "seed": seed}
+        summary |= {"steps": sum(row["trained"] for row in runs), "attacker": best, "kept": out and kept}
+        summary |= _outcome(final) | {"trials": rows}
+        write_atomically(folder / "attack.json", json.dumps(summary, indent=1).encode())
+    return Results(rows, summary)
+
+
+def _outcome(match: Match) -> dict[str, Any]:
+    summary = match.summary()
+    own = {key: value for key, value in summary["agents"][0].items() if key != "name"}
+    return {"games": summary["games"], "distinct_games": summary["distinct_games"], **own}
+
+
+def _attackers(game: Game, victim: str, steps: int) -> Iterator[dict[str, Any]]:
+    """A fresh one, and one that begins as the victim or else as the shipped agent. Failing both, a second fresh one."""
+    quick = f"{game.name}-quick"
+    recipe = load_config(quick) if quick in ready_configs("train") else None
+    config = GameSpec.of(game).stored() | {"algorithm": "attacker", "steps": steps}
+    config |= {} if recipe is None else recipe.model_dump(include={"settings", "network", "value"})
+    config["league"] = {"self_play": 0, "opponents": [victim], "past": 0}
+    config["evaluation"] = {"every": -(-steps // 8), "opponents": [victim]}
+    yield config
+    start = _network_of(victim, game) or shipped_file(BEST, game)
+    if start is None:
+        yield config | {"settings": config.get("settings", {}) | {"entropy": 0.06}}
+    else:
+        network = checkpoint.read(start)[0].network.model_dump()
+        yield config | {
+            "start_from": str(start),
+            "network": network,
+            "settings": config.get("settings", {}) | {"lr": 1e-3},
+        }
+
+
+def _network_of(agent: str, game: Game) -> Path | None:
+    base = split_options(agent)[0].strip().lower()
+    if base in SHIPPED:
+        return shipped_file(base, game)
+    path = agent_path(agent)
+    return checkpoint_file(path) if path and checkpoint.read(Path(path))[0].play != "algorithm" else None
