@@ -101,7 +101,7 @@ def run_attack(
         kept, (path, options) = candidates[best], split_options(candidates[best])
         if agent_path(kept):
             kept = "+".join([str(shutil.copy(path, folder / "attacker.safetensors")), *options])
-        rows = [{"attacker": label, "games": len(it.games), "score": it.score()} for label, it in trials.items()]
+        rows = [{"attacker": label, **_outcome(trial)} for label, trial in trials.items()]
         summary = {"version": VERSION, **GameSpec.of(game).stored(), "agent": victim.name, "seed": seed}
         summary |= {"steps": sum(row["trained"] for row in runs), "attacker": best, "kept": out and kept}
         summary |= _outcome(final) | {"trials": rows}
