@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 import petri
 from petri.core.registry import game_names
 from petri_training.config import Network
-from petri_training.networks.encoder import Encoder, FrameStack
+from petri_training.networks.encoder import Encoder
+from petri_training.networks.frame_stack import FrameStack
 from petri_training.networks.policy import Policy
 from petri_training.networks.ragged import Relation, log_softmax, owners
-from petri_training.rollout.experience import Experience
+from petri_training.rollout.transitions import ENDED, Transitions
 from tests.playing import quick
 
 
@@ -54,9 +55,8 @@ def mixed(game):
     return batch.game, np.concatenate(states).view(batch.game.state_dtype)
 
 
-def assert_equal(a, b):
-    for name, array in a.arrays().items():
-        assert np.array_equal(array, b.arrays()[name]), name
+def assert_equal(first, second):
+    np.testing.assert_equal(*(vars(each) | {"inputs": each.inputs.arrays()} for each in (first, second)))
 
 
 @pytest.mark.parametrize("name", game_names())
@@ -64,13 +64,15 @@ def test_taking_and_joining_equal_encoding_afresh(name):
     game, states = mixed(name)
     encode = Encoder(game, Network(central_critic=True))
 
-    def experience(rows):
+    def moves(rows):
         inputs, rows = encode(states, np.array(rows)), np.array(rows)
-        return Experience(inputs, inputs.actions / 7, rows % inputs.move_counts, rows / 2, rows / 3)
+        return Transitions(
+            inputs, inputs.actions / 7, rows % inputs.move_counts, rows / 2, rows / 3, 0 * rows + ENDED, rows, rows
+        )
 
-    every = experience(range(6))
-    assert_equal(every.take(np.array([4, 0, 4, 2])), experience([4, 0, 4, 2]))
-    assert_equal(Experience.join([experience([0, 1]), every.take(np.arange(0)), experience([2, 3, 4, 5])]), every)
+    every = moves(range(6))
+    assert_equal(every.take(np.array([4, 0, 4, 2])), moves([4, 0, 4, 2]))
+    assert_equal(Transitions.join([moves([0, 1]), every.take(np.arange(0)), moves([2, 3, 4, 5])]), every)
     for row, action in enumerate(every.inputs.actions[every.chosen]):
         legal = encode(states, np.array([row])).actions
         assert (action, sorted(legal)) == (legal[every.choices[row]], game.legal_actions(states, row).tolist())
