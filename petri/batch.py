@@ -1,11 +1,13 @@
 """Many games stepped by one call."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from petri.aec import forfeits
 from petri.agents.base import Agent
+from petri.agents.builtin import CompiledAgent
 from petri.agents.loading import load_agent
 from petri.compiled.record import Array
 from petri.compiled.rng import check_seed, generators, spawn
@@ -71,6 +73,9 @@ class Batch:
         observation, illegal_action, dense_reward, **parameters: as for `Env`.
     """
 
+    actions: Array | None = None
+    """(num_envs,) int64: those that the last step took."""
+
     def __init__(
         self,
         game: str | Game,
@@ -105,10 +110,11 @@ class Batch:
         self._reused = None if self._copy else self._new_buffers()
         self._step = self.game.kernel(kernels.step_games, self.view.write)
         checks, steps = (new_shares(self.num_envs, self._threads, reserve) for reserve in (0, _RESERVE))
+        self._scratch = tuple(np.empty((self._threads, self.game.num_actions + 8), kind) for kind in (np.int64, float))
         self._work = np.stack([checks, steps, np.zeros_like(steps)])
 
     def __getstate__(self) -> dict[str, Any]:
-        made = ("_all", "_agents", "_last_views", "_reused", "_step", "_work")
+        made = ("_all", "_agents", "_last_views", "_reused", "_scratch", "_step", "_work")
         return {key: value for key, value in vars(self).items() if key not in made}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
@@ -177,31 +183,52 @@ class Batch:
         return self._show()
 
     def step(self, actions: Any) -> Step:
-        """Take one action in each game. If any is refused, ValueError says why and no game changes."""
+        """Take one action in each game. If any is refused, ValueError says why and no game changes.
+
+        An agent or its name, in place of the actions, takes those of `sample`. `random`, `careful` and `heuristic`
+        then choose and step in one pass, which is faster.
+        """
         game, states = self.game, self.states
-        if type(actions) is np.ndarray and actions.dtype == np.int64 and actions.shape == states.shape:
-            moves = actions.copy()  # The kernel checks them, and nothing can change a copy after that.
+        agent = self._agent(actions) if isinstance(actions, str | Agent) else None
+        if type(agent) is CompiledAgent:
+            moves, kernel = np.empty(self.num_envs, np.int64), self._fused_step(agent)
+            own: tuple[Any, ...] = (self._all, self._rngs, *self._scratch)
         else:
-            moves = checked_actions(game, states, actions, self._forfeit)
+            moves, kernel, own = (
+                self._moves(actions if agent is None else self.sample(agent)),
+                self._step,
+                (self._forfeit,),
+            )
         before = margins(game.results(states)[1]) if self._dense else None
         buffers, step = self._reused or self._new_buffers()
-        arguments = (game.boards, states, moves, self._forfeit, *buffers, not self._copy, self._work.copy())
-        truncations = sum(run_together(self._step, self._threads, *arguments))
+        arguments = (game.boards, states, moves, *own, not self._copy, self._work.copy(), *buffers)
+        truncations = sum(run_together(kernel, self._threads, *arguments))
         if truncations < 0:
             checked_actions(game, states, moves, self._forfeit)  # It raises, with the game and the rule.
+        self.actions = moves
         if before is not None:
             step.rewards[:] += self._dense * (margins(step.scores) - before)
         return step._replace(final_observation=self._last_views[step.truncated]) if truncations else step
 
-    def sample(self, agent: str | Agent = "random") -> Array:
-        """An agent's move in every game. It takes whatever `load_agent` does, and leaves the games as they are."""
-        game, states = self.game, self.states
+    def _moves(self, actions: Any) -> Array:
+        if type(actions) is np.ndarray and actions.dtype == np.int64 and actions.shape == (self.num_envs,):
+            return actions.copy()  # The kernel checks them, and nothing can change a copy after that.
+        return checked_actions(self.game, self.states, actions, self._forfeit)
+
+    def _fused_step(self, agent: CompiledAgent) -> Callable[..., int]:
+        return self.game.kernel(kernels.choose_and_step_games, self.view.write, self.game.know_how, agent.policy)
+
+    def _agent(self, agent: Any) -> Agent:
         key = agent if isinstance(agent, str) else id(agent)
         if key not in self._agents:  # It is kept, so that its memory of the games lasts from call to call.
-            (loaded := load_agent(agent)).check(game)
+            (loaded := load_agent(agent)).check(self.game)
             self._agents = dict(list(self._agents.items())[1 - _AGENTS_KEPT :]) | {key: (agent, loaded)}
-        player = self._agents[key][1]
-        return player.choose_on_threads(game, states, self._all, self._rngs, self._threads)
+        return self._agents[key][1]
+
+    def sample(self, agent: str | Agent = "random") -> Array:
+        """An agent's move in every game. It takes whatever `load_agent` does, and leaves the games as they are."""
+        states = self.states
+        return self._agent(agent).choose_on_threads(self.game, states, self._all, self._rngs, self._threads)
 
     def observe(self, seat: int) -> dict[str, Array]:
         """One seat's `observation` and `action_mask` in every game, as new arrays, whoever is to move."""

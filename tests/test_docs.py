@@ -105,6 +105,13 @@ def test_both_sides_of_the_search_benchmark_simulate():
     assert speed["open_spiel_rate"](0, searches=1) > 0
 
 
+def test_the_benchmark_of_the_baselines_measures_each(capsys):
+    baselines = script("baselines")
+    baselines["nashconv"](steps=1, num_envs=8, rollout_steps=8, **{"evaluation.games": 2})
+    assert capsys.readouterr().out.count("NashConv 0.8") == 3
+    assert baselines["samples_a_second"]("fungal-quick", workers=1, rollouts=1) > 0
+
+
 def test_the_scaling_benchmark_reports_memory(capsys):
     script("scaling")["memory_over"](10_000)
     assert capsys.readouterr().out.count("after 10,000") == 2

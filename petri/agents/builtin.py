@@ -21,6 +21,10 @@ class CompiledAgent(Agent):
         self._policy = policy
         self._last: tuple[Game, Callable[..., None], tuple[Array, Array, Array]] | None = None
 
+    @property
+    def policy(self) -> Callable[..., None]:
+        return self._policy
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_last": None}
 

@@ -69,7 +69,7 @@ def petri_batch(game: Game, view: str, size: int, threads: int, copy: bool, seed
 
     def play() -> int:
         for _ in range(rounds):
-            batch.step(batch.sample("careful"))
+            batch.step("careful")
         return rounds * size
 
     play()

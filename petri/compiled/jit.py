@@ -37,7 +37,7 @@ def inline(function: F) -> F:
 
 @functools.cache
 def bind(kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
-    """Compile `kernel` with its first arguments fixed to `parts`: up to two modules or `jit` functions.
+    """Compile `kernel` with its first arguments fixed to `parts`: up to four modules or `jit` functions.
 
     The machine code is kept on disk until anything that the kernel reaches is edited.
     The result releases the GIL. It must not be pickled: bind again instead.
@@ -50,6 +50,12 @@ def bind(kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
 
 
 def _entry(kernel: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
+    if len(parts) == 4:
+        first, second, third, fourth = parts
+        return lambda *args: kernel(first, second, third, fourth, *args)
+    if len(parts) == 3:
+        first, second, third = parts
+        return lambda *args: kernel(first, second, third, *args)
     if len(parts) == 2:
         first, second = parts
         return lambda *args: kernel(first, second, *args)

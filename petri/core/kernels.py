@@ -163,6 +163,50 @@ def _all_allowed(
     return peek(tally, _REFUSALS) == 0
 
 
+@inline
+def _step_some(
+    rules: AnyRules,
+    observe: Observe,
+    board: BaseBoard,
+    states: Array,
+    games: range,
+    actions: Array,
+    forfeit: bool,
+    outputs: tuple[Array, ...],
+    reused: bool,
+) -> int:
+    """Step some games, restart those that end, and observe. Return how many were truncated.
+
+    The rows of `flags` are terminated, truncated and illegal. If `reused`, the views and masks are still those of the
+    last step, and are updated: most of their bytes never change, and writing them would take most of the time.
+    """
+    views, masks, players, rewards, scores, flags, last_views = outputs
+    truncations = 0
+    for game in games:
+        prefetch(states[min(game + 1, len(states) - 1)], _ALL_BYTES)
+        state = states[game]
+        if reused:
+            rules.mark_legal(board, state, masks[game], 0)
+        else:
+            clear(masks[game])
+        _move(rules, board, state, actions[game], forfeit)
+        for seat in range(board.players):
+            rewards[game, seat] = payoff(rules, board, state, seat)
+            scores[game, seat] = rules.score(board, state, seat)
+        flags[0, game] = state.status == TERMINATED or state.status == FORFEITED
+        flags[1, game] = state.status == TRUNCATED
+        flags[2, game] = state.status == FORFEITED
+        if state.status == TRUNCATED:
+            observe(board, state, state.player, last_views[game], False)
+            truncations += 1
+        if state.status != RUNNING:
+            start(rules, board, state, rng.next_seed(state.seed))
+        players[game] = state.player
+        observe(board, state, state.player, views[game], reused and state.steps > 0)
+        rules.mark_legal(board, state, masks[game], 1)
+    return truncations
+
+
 @jit
 def step_games(
     rules: AnyRules,
@@ -171,50 +215,52 @@ def step_games(
     states: Array,
     actions: Array,
     forfeit: bool,
-    views: Array,
-    masks: Array,
-    players: Array,
-    rewards: Array,
-    scores: Array,
-    flags: Array,
-    last_views: Array,
     reused: bool,
     work: Array,
-    thread: int,
+    *rest: Any,
 ) -> int:
-    """Step this thread's share of the games, restart those that end, and observe.
+    """Step this thread's share of the games. `rest` is the outputs of `_step_some`, then the thread's number.
 
     Return how many were truncated or, with no game changed by any thread, REFUSED. `work` holds the shares to check,
-    the shares to step, and zeros. The rows of `flags` are terminated, truncated and illegal. If `reused`, the views
-    and masks are still those of the last step, and are updated: most of their bytes never change, and writing them
-    would take most of the time.
+    the shares to step, and zeros.
     """
-    if not _all_allowed(rules, boards, states, actions, masks.shape[1], forfeit, work, thread):
+    outputs, thread = rest[:7], rest[7]
+    if not _all_allowed(rules, boards, states, actions, outputs[1].shape[1], forfeit, work, thread):
         return REFUSED
-    board, truncations, games = boards[0], 0, claim(work[1], thread)
+    truncations, games = 0, claim(work[1], thread)
     while len(games):
-        for game in games:
-            prefetch(states[min(game + 1, len(states) - 1)], _ALL_BYTES)
-            state = states[game]
-            if reused:
-                rules.mark_legal(board, state, masks[game], 0)
-            else:
-                clear(masks[game])
-            _move(rules, board, state, actions[game], forfeit)
-            for seat in range(board.players):
-                rewards[game, seat] = payoff(rules, board, state, seat)
-                scores[game, seat] = rules.score(board, state, seat)
-            flags[0, game] = state.status == TERMINATED or state.status == FORFEITED
-            flags[1, game] = state.status == TRUNCATED
-            flags[2, game] = state.status == FORFEITED
-            if state.status == TRUNCATED:
-                observe(board, state, state.player, last_views[game], False)
-                truncations += 1
-            if state.status != RUNNING:
-                start(rules, board, state, rng.next_seed(state.seed))
-            players[game] = state.player
-            observe(board, state, state.player, views[game], reused and state.steps > 0)
-            rules.mark_legal(board, state, masks[game], 1)
+        truncations += _step_some(rules, observe, boards[0], states, games, actions, forfeit, outputs, reused)
+        games = claim(work[1], thread)
+    return truncations
+
+
+@jit
+def choose_and_step_games(
+    rules: AnyRules,
+    observe: Observe,
+    players: AnyPlayers,
+    policy: Callable[..., None],
+    boards: Array,
+    states: Array,
+    actions: Array,
+    every: Array,
+    rngs: Array,
+    legal: Array,
+    ratings: Array,
+    reused: bool,
+    work: Array,
+    *rest: Any,
+) -> int:
+    """Like `step_games`, by the moves of a built-in agent, which it writes to `actions`. No thread waits for another.
+
+    `every` numbers the games, and `legal` and `ratings` have a row of scratch for each thread.
+    """
+    outputs, thread = rest[:7], rest[7]
+    truncations, games = 0, claim(work[1], thread)
+    while len(games):
+        own = slice(games.start, games.stop)
+        policy(rules, players, boards, states, every[own], rngs, actions[own], legal[thread], ratings[thread])
+        truncations += _step_some(rules, observe, boards[0], states, games, actions, False, outputs, reused)
         games = claim(work[1], thread)
     return truncations
 

@@ -53,6 +53,23 @@ def test_the_batch_agrees_with_the_environment_at_every_step(game, options):
     assert [batch.position(index) for index in range(3)] == [env.position() for env in envs]
 
 
+@every_game
+@pytest.mark.parametrize(("threads", "copy"), [(1, True), (2, False)])
+def test_stepping_by_an_agent_is_stepping_by_its_sample(game, threads, copy):
+    options = {"seed": 0, "variant": "small", "dense_reward": 0.1}
+    fused, plain = (
+        petri.make_batch(game, 300, threads=threads, copy=copy, **options),
+        petri.make_batch(game, 300, **options),
+    )
+    fused.reset(), plain.reset()
+    ended = 0
+    for agent in ["careful"] * 150 + ["mcts:2"]:
+        step, expected = fused.step(agent), plain.step(actions := plain.sample(agent))
+        np.testing.assert_equal((fused.actions, *step), (actions, *expected))
+        ended += step.terminated.sum()
+    assert ended > 0
+
+
 def test_a_truncated_game_keeps_its_last_observation():
     batch = petri.make_batch("fungal", 256, seed=0, threads=2, variant="tiny")
     batch.reset()
