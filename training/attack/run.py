@@ -119,7 +119,7 @@ def _attackers(game: Game, victim: str, steps: int) -> Iterator[dict[str, Any]]:
     """A fresh one, and one that begins as the victim or else as the shipped agent. Failing both, a second fresh one."""
     quick = f"{game.name}-quick"
     recipe = load_config(quick) if quick in ready_configs("train") else None
-    config = GameSpec.of(game).stored() | {"algorithm": "attacker", "steps": steps}
+    config: dict[str, Any] = GameSpec.of(game).stored() | {"algorithm": "attacker", "steps": steps}
     config |= {} if recipe is None else recipe.model_dump(include={"settings", "network", "value"})
     config["league"] = {"self_play": 0, "opponents": [victim], "past": 0}
     config["evaluation"] = {"every": -(-steps // 8), "opponents": [victim]}
