@@ -3,5 +3,6 @@ import os
 import pytest
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Else the libraries' checkers open windows.
+os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # Else, after those, no forked child can be terminated.
 
 pytest.register_assert_rewrite("petri.testing.contract", "petri.testing.playing")

@@ -6,6 +6,8 @@ import pygame
 
 from petri.compiled.record import Array
 
+os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # Else SDL swallows SIGTERM, in forked children too.
+
 
 class Window:
     """A process has one, which its environments share."""

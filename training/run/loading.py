@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from petri.agents.names import FIRST_BEST, runs_code
 from petri.files.configs import overridden, read_config
 from petri.files.schema import fold_keys, validate
@@ -31,11 +33,11 @@ def load_config(config: ConfigLike, overrides: dict[str, Any] | None = None, *, 
         loaded = loaded.with_best(FIRST_BEST, kept)
     if runs_code(loaded.algorithm) and not trust:
         return loaded
-    settings = settings_of(loaded, source).model_dump(mode="json")
+    settings = settings_of(loaded, source)
     for key, reason in _idle_keys(loaded, settings, overrides):
         if key in overrides or not stored:  # A run stores every key, whether or not anybody gave it.
             warnings.warn(f"{key} has no effect: {reason}", stacklevel=2)
-    return loaded.model_copy(update={"settings": loaded.settings | settings})
+    return loaded.model_copy(update={"settings": loaded.settings | settings.model_dump(mode="json")})
 
 
 def _read(config: ConfigLike, overrides: dict[str, Any]) -> tuple[dict[str, Any], Source]:
@@ -55,14 +57,17 @@ def _read(config: ConfigLike, overrides: dict[str, Any]) -> tuple[dict[str, Any]
     return data, source
 
 
-def _idle_keys(config: Config, settings: dict[str, Any], overrides: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _idle_keys(config: Config, own: BaseModel, overrides: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """The keys that were given, and that cannot change what is learnt."""
+    settings = dict(own)
     for key in ignored_settings(config):
         yield key, f"{config.algorithm} has no such setting"
-    if settings.get("entropy") == 0 and "final_entropy_share" in config.settings:
-        yield "final_entropy_share", "entropy is 0"
-    if settings.get("magnet") == "uniform" and "magnet_every" in config.settings:
-        yield "magnet_every", "the magnet is uniform"
+    for key, is_idle, reason in (
+        ("final_entropy_share", settings.get("entropy") == 0, "entropy is 0"),
+        ("magnet_every", settings.get("magnet") == "uniform", "the magnet is uniform"),
+    ):
+        if is_idle and key in settings and settings[key] != type(own).model_fields[key].default:
+            yield key, reason
     league, network = config.league, config.network
     reads_features = network.name in ("auto", "pointer") and config.games()[0].features is not None
     idle = [

@@ -51,7 +51,7 @@ def test_petris_workloads_report_the_steps_and_bytes_that_they_make(name, monkey
 
     def counted(batch, actions):
         result = step(batch, actions)
-        sizes.extend([result.observation[0].nbytes + result.action_mask[0].nbytes] * len(actions))
+        sizes.extend([result.observation[0].nbytes + result.action_mask[0].nbytes] * batch.num_envs)
         return result
 
     monkeypatch.setattr(petri.Batch, "step", counted)

@@ -1,6 +1,8 @@
 import copy
 import itertools
 import pickle
+import signal
+import subprocess
 import sys
 from xml.etree import ElementTree
 
@@ -124,6 +126,14 @@ def test_without_a_screen_human_prints_the_text(variables, monkeypatch, capsys):
         monkeypatch.setenv(name, value)
     env = named(started("fungal", render_mode="human"), "redraw")
     assert capsys.readouterr().out.endswith(env.game.text(env.states) + "\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_a_process_with_a_window_can_be_terminated(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "offscreen")
+    monkeypatch.delenv("SDL_NO_SIGNAL_HANDLERS", raising=False)
+    script = "import signal, petri.drawing.window as it; it.open_window(''); signal.raise_signal(signal.SIGTERM)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == -signal.SIGTERM
 
 
 def test_human_shows_each_step_in_a_window_until_that_is_closed(monkeypatch, capsys):
