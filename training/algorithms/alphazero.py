@@ -1,7 +1,6 @@
 """Gumbel AlphaZero (Danihelka et al., 2022): the network learns the policy that its own search improved it to."""
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from petri.compiled.record import Array
@@ -12,7 +11,7 @@ from ..networks.policy import Policy
 from ..rollout.gae import gae
 from ..rollout.transitions import Transitions
 from .base import Context
-from .descent import ADAM, OnPolicySettings, annealed, descend, explained_variance, means, minibatches
+from .descent import OnPolicySettings, annealed, descend, explained_variance, make_optimiser, means, minibatches
 from .state import Resumable
 
 
@@ -24,7 +23,7 @@ class AlphaZero(Resumable):
     def __init__(self, settings: OnPolicySettings, context: Context) -> None:
         self.settings, self.context = settings, context
         self.policy = context.policy()
-        self.optimiser = torch.optim.Adam(self.policy.parameters(), settings.lr, **ADAM)
+        self.optimiser = make_optimiser(self.policy, settings)
         self.generator = np.random.default_rng(context.seed)
         searching = context.agent(self.policy, search=True)
         self.collector = context.collector(searching, settings.num_envs, settings.rollout_steps)

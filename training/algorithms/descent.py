@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import torch
@@ -11,10 +11,11 @@ from torch import Tensor
 
 from petri.compiled.record import Array
 from petri.errors import PetriError
-from petri.files.schema import Count, Model, fault
+from petri.files.schema import AnyCase, Count, Model, fault
 
 from ..config import Positive, Share, Weight
 from . import peers
+from .muon import Muon
 
 ADAM: dict[str, Any] = {"betas": (0.9, 0.99), "eps": 1e-5, "fused": True}
 
@@ -39,10 +40,15 @@ class OnPolicySettings(RolloutSettings):
     gae_lambda: Share = 0.9
     epochs: Annotated[Count, Field(le=100)] = 1
     minibatch: Count = 512
+    optimiser: Annotated[Literal["adam", "muon"], AnyCase] = "adam"
     lr: Positive = 2e-3
     final_lr_share: Share = 0.05
     max_grad_norm: Positive = 1.0
     value_weight: Weight = 1.0
+
+
+def make_optimiser(network: torch.nn.Module, settings: OnPolicySettings) -> torch.optim.Optimizer:
+    return (Muon if settings.optimiser == "muon" else torch.optim.Adam)(network.parameters(), settings.lr, **ADAM)
 
 
 def annealed(first: float, final_share: float, progress: float) -> float:

@@ -12,7 +12,7 @@ from ..networks.layers import tensor
 from ..rollout.gae import gae
 from ..rollout.transitions import Transitions
 from .base import Context
-from .descent import ADAM, OnPolicySettings, annealed, descend, explained_variance, means, minibatches
+from .descent import OnPolicySettings, annealed, descend, explained_variance, make_optimiser, means, minibatches
 from .state import Resumable
 
 
@@ -30,7 +30,7 @@ class PPO(Resumable):
     def __init__(self, settings: PPOSettings, context: Context) -> None:
         self.settings, self.context = settings, context
         self.policy = context.policy()
-        self.optimiser = torch.optim.Adam(self.policy.parameters(), settings.lr, **ADAM)
+        self.optimiser = make_optimiser(self.policy, settings)
         self.generator = np.random.default_rng(context.seed)
         self.collector = context.collector(self.agent(), settings.num_envs, settings.rollout_steps)
 

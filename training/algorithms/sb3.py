@@ -1,6 +1,6 @@
 """Self-play with sb3-contrib's MaskablePPO: it holds one seat in each game, and the league holds the others."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from petri.compiled.record import Array
 from petri.compiled.rng import spawn
 from petri.core.game import Game
 from petri.core.rewards import shaped_returns
-from petri.files.schema import fault
+from petri.files.schema import AnyCase, fault
 from petri.solo import Outcome
 
 from ..agents.network import NetworkAgent
@@ -39,6 +39,8 @@ _LARGEST_LOGIT = 1e7
 
 
 class MaskablePPOSettings(PPOSettings):
+    optimiser: Annotated[Literal["adam"], AnyCase] = "adam"
+
     @model_validator(mode="after")
     def _no_update_has_one_move(self) -> Self:
         if 1 in (self.minibatch, self.num_envs * self.rollout_steps % self.minibatch):

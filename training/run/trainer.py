@@ -24,6 +24,7 @@ from ..algorithms.registry import algorithm_class, settings_of
 from ..algorithms.state import flatten, unflatten
 from ..checkpoint import Metadata
 from ..config import Config
+from .allocator import keep_freed_memory
 from .metrics import as_numbers, is_score
 from .migration import state_of_version_1
 
@@ -52,6 +53,7 @@ class Trainer:
 
     def iterate(self) -> dict[str, float]:
         """After DivergedError, the weights are not to be saved."""
+        keep_freed_memory()
         before, name = self.steps, f"{self.config.algorithm}.iterate()"
         _seed_globally([self.context.seed, before])  # So resuming needs none of their states, whoever else draws.
         try:

@@ -1,0 +1,50 @@
+"""Muon (Jordan et al., 2024): momentum whose matrix is made nearly orthogonal before each step.
+
+torch's own iterates in bfloat16, which is slow on most CPUs, and leaves the vectors to a second optimiser.
+"""
+
+import torch
+from torch import Tensor
+
+_QUINTIC = 3.4445, -4.7750, 2.0315
+"""Jordan's coefficients. They reach singular values of about 0.7 to 1.2 in few iterations, rather than 1 in many."""
+_ITERATIONS = 5
+_ADAMS_STEP = 0.2
+"""The root mean square of a usual step of Adam's, in rates. With it, one rate suits both (Liu et al., 2025)."""
+
+
+def orthogonalised(matrix: Tensor) -> Tensor:
+    """With the same singular vectors and singular values near 1, by Newton-Schulz iteration."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    linear, cubic, quintic = _QUINTIC
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(_ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
+    return matrix
+
+
+class Muon(torch.optim.Adam):
+    """Adam steps the biases and the layers with one output. The other weights keep only its first moment."""
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        gradients = {}
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is not None and weight.ndim > 1 and 1 < len(weight) < weight.numel():
+                    self._step_matrix(weight, group["lr"], group["betas"][0])
+                    gradients[weight], weight.grad = weight.grad, None
+        super().step()
+        for weight, gradient in gradients.items():
+            weight.grad = gradient
+
+    def _step_matrix(self, weight: Tensor, lr: float, momentum: float) -> None:
+        state, gradient = self.state[weight], weight.grad
+        assert gradient is not None
+        if not state:  # All of Adam's entries, so that every weight's state is saved and checked alike.
+            state |= {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+            state["step"] = weight.new_zeros(())
+        ahead = gradient.lerp(state["exp_avg"].lerp_(gradient, 1 - momentum), momentum).flatten(1)
+        weight.sub_(orthogonalised(ahead).reshape(weight.shape), alpha=lr * _ADAMS_STEP * max(ahead.shape) ** 0.5)
