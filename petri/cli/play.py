@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from petri.agents.loading import load_agent
+from petri.agents.names import warn_if_shadowed
 from petri.cli.options import GameName, Settings, Trust, Variant, chosen_game
 from petri.errors import require
 
@@ -40,7 +41,9 @@ def play(
     from petri.web.table import HUMAN, Table
 
     names = [HUMAN if name.strip().lower() == HUMAN else name for name in seats or []]
-    if HUMAN not in names:
+    if HUMAN in names:
+        warn_if_shadowed(HUMAN)
+    else:
         names.insert(0, HUMAN)
     chosen = chosen_game(game, variant, settings, len(names) if len(names) > 1 else None)
     if len(names) == 1:

@@ -104,6 +104,13 @@ def test_the_command_seats_people_and_agents(served, words, players, adviser):
     assert 3 <= len(state["rules"]) <= 6
 
 
+def test_a_folder_named_human_is_warned_of(served, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "human").mkdir()
+    with pytest.warns(UserWarning, match=r"write \./human$"):
+        served("play", "fungal", "human", "careful")
+
+
 def test_the_command_refuses_seats_that_cannot_be(served):
     assert "has 2 seats, but 3 are named" in served("play", "fungal", "careful", "careful")
     assert "did you mean 'careful'" in served("play", "fungal", "carefull")
