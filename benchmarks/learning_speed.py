@@ -1,9 +1,9 @@
 """Wall time until a config's network first scores 0.5 against `best-v1`'s. Run nothing else meanwhile.
 
     python benchmarks/learning_speed.py fungal-fast
-    python benchmarks/learning_speed.py fungal-ppo --petri OLD/bin/petri --against best   # release 0.1, installed in OLD
+    python benchmarks/learning_speed.py fungal-ppo --petri OLD/bin/petri --against best  # release 0.1, in OLD
 
-It uses only the command line and `metrics.csv`, so that any release can be timed. Evaluations are left out of the time.
+It uses only the command line and `metrics.csv`, so that any release can be timed. Evaluations do not count.
 """
 
 import argparse

@@ -18,7 +18,10 @@ from petri.exact.enumerator import Outcomes, check_positions, fan_out
 
 _HAND = re.compile(r" holds (\[.*?\])")
 _MOVE = re.compile(r" (\d+)(?: discards (\[.*?\]))?")
-"""These two read what `Chance.fall` and `Chance.move` tell a seat."""
+_BOARD = re.compile(r"board=(\d+);")
+"""These three read what `Chance.fall` and `Chance.move` tell a seat."""
+_BEFORE_THE_BOARD = -1
+"""As a state's `steps`."""
 
 
 class Deals:
@@ -29,12 +32,16 @@ class Deals:
         self._kinds = int(self._board["kinds"])
 
     def openings(self) -> Outcomes:
-        states, chances = deck.undealt(self._game), np.ones(1)
+        boards = np.arange(len(self._game.boards))
+        states, chances = deck.undealt(self._game).repeat(len(boards)), np.full(len(boards), 1 / len(boards))
+        if deck.draws_boards(self._game):
+            states["board_index"] = boards
         for seat in range(2):
             seats, cards = np.full(len(states), seat), np.full(len(states), self._board["hand_size"])
             rows, states, odds = self._deal(states, seats, cards)
-            chances = chances[rows] * odds
-        return Outcomes(np.zeros(len(states), np.int64), states, chances, states["hands"][..., : self._kinds])
+            chances, boards = chances[rows] * odds, boards[rows]
+        seen = np.concatenate([boards[:, None, None].repeat(2, axis=1), states["hands"][..., : self._kinds]], axis=2)
+        return Outcomes(np.zeros(len(states), np.int64), states, chances, seen)
 
     def outcomes(self, states: Array, actions: Array) -> Outcomes:
         movers, spent = states["player"].copy(), deck.take_turns(self._game, states, actions)
@@ -85,39 +92,48 @@ def _draws(piles: Array, cards: Array) -> tuple[Array, Array, Array]:
 class Chance(chance.Chance):
     """The cards fall one at a time: an outcome is a kind, and goes to the first seat whose hand is short.
 
-    A seat sees each action, the cards that a redraw discards, and its own hand once that is full.
+    A seat sees each action, the cards that a redraw discards, and its own hand once that is full. If there are several
+    boards, the first outcome draws one, and those are numbered after the kinds.
     """
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)
         board = game.boards[0]
         self._cells, self._hand_size = int(board["cells"]), int(board["hand_size"])
-        self.outcomes, self.most_moves = int(board["kinds"]), int(board["max_turns"])
-        self.most_events = (2 + self.most_moves) * self._hand_size
+        self._kinds, self._boards = int(board["kinds"]), len(game.boards) * deck.draws_boards(game)
+        self.outcomes, self.most_moves = self._kinds + self._boards, int(board["max_turns"])
+        self.most_events = (2 + self.most_moves) * self._hand_size + bool(self._boards)
         self._names: list[str] = [card["name"] for card in game.parameters()["cards"]]
 
     def start(self) -> Array:
-        return deck.undealt(self.game)
+        states = deck.undealt(self.game)
+        states["steps"] = _BEFORE_THE_BOARD if self._boards else 0
+        return states
 
     def odds(self, states: Array) -> dict[int, float]:
+        if states["steps"][0] == _BEFORE_THE_BOARD:
+            return dict.fromkeys(range(self._kinds, self.outcomes), 1 / self._boards)
         if self._drawer(states) is None:
             return {}
-        cards = deck.next_pile(states)[0, : self.outcomes].tolist()
+        cards = deck.next_pile(states)[0, : self._kinds].tolist()
         size = sum(cards)
         return {kind: copies / size for kind, copies in enumerate(cards) if copies}
 
     def fall(self, states: Array, outcome: int) -> Sequence[str]:
+        if (board := outcome - self._kinds) >= 0:
+            states["steps"], states["board_index"] = 0, board
+            return [f"board={board};"] * 2
         seat = self._drawer(states)
-        deck.deal(self.game, states, np.array([seat]), np.arange(self.outcomes)[None] == outcome)
+        deck.deal(self.game, states, np.array([seat]), np.arange(self._kinds)[None] == outcome)
         hand = _listed(states["hands"][0, seat])
         return [f" holds {hand}" if other == seat and len(hand) == self._hand_size else "" for other in range(2)]
 
     def outcome_name(self, outcome: int) -> str:
-        return f"draw {self._names[outcome]}"
+        return f"draw {self._names[outcome]}" if outcome < self._kinds else f"board {outcome - self._kinds}"
 
     def move(self, states: Array, action: int) -> Sequence[str]:
         (spent,) = deck.take_turns(self.game, states, np.array([action]))
-        return [f" {action}" if action < self.outcomes * self._cells else f" {action} discards {_listed(spent)}"] * 2
+        return [f" {action}" if action < self._kinds * self._cells else f" {action} discards {_listed(spent)}"] * 2
 
     def resample(self, history: Sequence[int], seat: int, generator: random.Random) -> Sequence[int]:
         """Deal the opponent's draws anew. Each card that it showed goes to a draw that it then held, and the draws
@@ -146,7 +162,7 @@ class Chance(chance.Chance):
             if not states["pile_size"][0]:
                 name_the_rest()
                 known = states["hands"][0, opponent].copy()
-            if drawer == opponent:
+            if drawer == opponent and action < self._kinds:
                 unnamed.append(place)
             self.fall(states, action)
         name_the_rest()
@@ -160,11 +176,14 @@ class Chance(chance.Chance):
 
         For each turn, `cards` has the copies played or discarded, and `cells` marks the action's cell, if it has one.
         """
-        turns, kinds = self.most_moves, self.outcomes
-        return {"hands": (1 + turns // 2, kinds), "cards": (turns, kinds), "cells": (turns, self._cells)}
+        turns, kinds = self.most_moves, self._kinds
+        board = {"board": (self._boards,)} if self._boards else {}
+        return {"hands": (1 + turns // 2, kinds), "cards": (turns, kinds), "cells": (turns, self._cells), **board}
 
     def write_recall(self, node: chance.Node, seat: int, pieces: Mapping[str, Array]) -> None:
         known = node.known[seat]
+        for board in _BOARD.findall(known):
+            pieces["board"][int(board)] = 1
         for age, hand in enumerate(reversed(_HAND.findall(known))):
             for kind in json.loads(hand):
                 pieces["hands"][age, kind] += 1

@@ -6,14 +6,19 @@ from fungal_env import engine
 from petri.compiled.bitset import assign, empty
 from petri.compiled.jit import bind, jit
 from petri.compiled.record import Array
+from petri.core.boards import board_of
 from petri.core.game import Game
 
 
 def undealt(game: Game) -> Array:
-    """One new game, in which both hands are empty."""
+    """One new game, in which both hands are empty. All boards are laid out alike, and it is on the first."""
     states = np.zeros(1, game.state_dtype)
     bind(_lay_out)(game.boards, states)
     return states
+
+
+def draws_boards(game: Game) -> bool:
+    return len(game.boards) > 1
 
 
 def take_turns(game: Game, states: Array, actions: Array) -> Array:
@@ -44,14 +49,14 @@ def _lay_out(boards: Array, states: Array) -> None:
 def _take_turns(boards: Array, states: Array, actions: Array) -> None:
     for game in range(len(states)):
         states[game].steps += 1
-        engine.take_turn(boards[0], states[game], actions[game])
+        engine.take_turn(board_of(boards, states[game]), states[game], actions[game])
 
 
 @jit
 def _deal(boards: Array, states: Array, seats: Array, cards: Array) -> None:
-    board = boards[0]
     for game in range(len(states)):
         state = states[game]
+        board = board_of(boards, state)
         for kind in range(board.kinds):
             for _ in range(cards[game, kind]):
                 engine.reshuffle_if_empty(board, state)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from fungal_env import narration
 from fungal_env.hexgrid import Hex
 from fungal_env.notation import placement
-from fungal_env.params import Layout
+from fungal_env.params import Layout, Terrain
 from fungal_env.position import COLOURS
 from fungal_env.state import Bitboard
 from petri.compiled.record import Array, members
@@ -25,7 +25,7 @@ _WIDTH, _SIDE, _TALLEST_BOARD = 560, 16, 380
 _CARD_WIDTH, _CARD_HEIGHT, _CARD_GAP, _NAME_WIDTH = 96, 92, 8, 136
 _LOOSE_CARDS = 4
 """A larger hand is sorted into one pile for each kind."""
-_EMPTY, _CONTROL, _CONTROL_EDGE = "#f3f1ec", "#ffeeb0", "#a86b00"
+_EMPTY, _BLOCKED, _CONTROL, _CONTROL_EDGE = "#f3f1ec", "#8d8a84", "#ffeeb0", "#a86b00"
 _EDGES = ((1, 0), (0, 1), (-1, 1), (-1, 0), (0, -1), (1, -1))
 """The neighbour across the edge that begins at each corner."""
 
@@ -75,7 +75,6 @@ class FungalArtist(Artist):
         super().__init__(game)
         self.title, self._layout, self._bitboard = "Fungal Feud", layout, bitboard
         self._kinds = {card.name: kind for kind, card in enumerate(layout.cards)}
-        self._control = [cell for area in layout.control_areas for cell in area]
         width, height = _extent(layout.cells)
         size = min((_WIDTH - 2 * _SIDE) / width, _TALLEST_BOARD / height, 48)
         top = 2 * _SIDE + _CARD_HEIGHT
@@ -91,17 +90,21 @@ class FungalArtist(Artist):
     def scene(self, states: Array, seat: int | None = None) -> Scene:
         position, scores = self.game.position(states), self.game.results(states)[1][0].tolist()
         mover = position["to_move"] if states["status"][0] == RUNNING else None
-        supply = self._layout.tiles - sum(map(len, position["tiles"]))
+        terrain = self._layout.terrain(position)
+        supply = terrain.tiles - sum(map(len, position["tiles"]))
         withered = [self._bitboard.cells[bit] for bit in members(states[0]["withered"])]
         counts = (
             f"Turn {position['turn']} of {self._layout.max_turns}",
-            f"Supply {supply} of {self._layout.tiles}",
+            f"Supply {supply} of {terrain.tiles}",
             f"Draw pile {len(position['draw_pile'])}",
             f"Discards {len(position['discards'])}",
         )
-        shapes = [*self._board(position, withered), *self._cut_off(withered, self.colours[position["to_move"]])]
+        shapes = [
+            *self._board(terrain, position, withered),
+            *self._cut_off(withered, self.colours[position["to_move"]]),
+        ]
         for each in range(2):
-            shapes += self._name(each, scores[each], each == mover)
+            shapes += self._name(each, f"{scores[each]} of {len(terrain.control)}", each == mover)
             shapes += self._hand(position, each) if seat in (None, each) else self._backs(each)
         for index, count in enumerate(counts):
             at = _SIDE + (index + 0.5) * (_WIDTH - 2 * _SIDE) / 4, self._height - 44
@@ -112,21 +115,27 @@ class FungalArtist(Artist):
         description = f"Control cells: purple {scores[0]}, green {scores[1]}. Supply: {supply}. "
         return Scene(_WIDTH, self._height, tuple(shapes), f"{description}Discards: {', '.join(discards) or 'none'}.")
 
-    def _board(self, position: Position, withered: Collection[Hex]) -> Iterator[Shape]:
+    def _board(self, terrain: Terrain, position: Position, withered: Collection[Hex]) -> Iterator[Shape]:
         grid, cores = self._grid, self._layout.cores
         owners = {cell: seat for seat in range(2) for cell in (cores[seat], *_tiles(position, seat))}
         for cell in self._layout.cells:
-            fill = self.colours[owners[cell]] if cell in owners else _CONTROL if cell in self._control else _EMPTY
+            if cell in terrain.blocked:
+                yield self._stone(cell)
+                continue
+            fill = self.colours[owners[cell]] if cell in owners else _CONTROL if cell in terrain.control else _EMPTY
             yield Polygon(grid.hexagon(cell, 0.95), fill)
             label, (x, y) = "{},{}".format(*cell), grid.centre(cell)
             if cell not in owners and cell not in withered:
                 yield Text((x, y + 0.55 * grid.size), label, fitted(label, min(9, grid.size / 3), grid.size), GREY)
         for seat, core in enumerate(cores):
             yield from self._mushroom(grid.centre(core), 0.55 * grid.size, legible_on(self.colours[seat]))
-        for area in self._layout.control_areas:
+        for area in terrain.control_areas:
             yield from grid.outline(area, _CONTROL_EDGE, 1.7 * self._pen)
             for cell in area:
                 yield self._star(grid.centre(cell), 0.32 * grid.size)
+
+    def _stone(self, cell: Hex) -> Shape:
+        return Circle(self._grid.centre(cell), 0.55 * self._grid.size, _BLOCKED)
 
     def _mushroom(self, centre: Point, radius: float, colour: str) -> Iterator[Shape]:
         x, y = centre[0], centre[1] + 0.05 * radius
@@ -147,7 +156,7 @@ class FungalArtist(Artist):
         for angle in (math.pi / 4, -math.pi / 4):
             yield Line(toward(centre, angle, reach), toward(centre, angle, -reach), colour, weight * self._pen)
 
-    def _name(self, seat: int, score: int, to_move: bool) -> Iterator[Shape]:
+    def _name(self, seat: int, score: str, to_move: bool) -> Iterator[Shape]:
         """Each name is on the side of the table on which its core lies in the presets."""
         left, middle = _WIDTH - _SIDE - _NAME_WIDTH + 16 if seat else _SIDE, self._hand_tops[seat] + _CARD_HEIGHT / 2
         yield Polygon(_Grid((left + 12, middle - 12), 13).hexagon((0, 0)), self.colours[seat])
@@ -155,7 +164,7 @@ class FungalArtist(Artist):
         if to_move:
             yield Line((left + 32, middle + 1), (left + 88, middle + 1), self.colours[seat], 2)
         yield self._star((left + 12, middle + 18), 10)
-        yield Text((left + 32, middle + 18), f"{score} of {len(self._control)}", 15, INK, "start")
+        yield Text((left + 32, middle + 18), score, 15, INK, "start")
 
     def _slots(self, seat: int, count: int) -> list[tuple[float, float, float, float]]:
         """The left, top, width and height of each card of a hand."""
@@ -223,6 +232,8 @@ class FungalArtist(Artist):
                 Circle(card.centre(pair[0]), card.size / 4, legible_on(purple)),
             ],
         }
+        if any(terrain.blocked for terrain in self._layout.terrains):
+            entries["A stone. No pattern may cover it."] = [self._stone(cell)]
         return [Symbol(words, shapes, centre, 1.1 * grid.size) for words, shapes in entries.items()]
 
     def account(self, before: Array, action: int, after: Array) -> Account:
@@ -256,5 +267,5 @@ class FungalArtist(Artist):
         shapes += self._grid.outline(cells, self.colours[mover], 2 * self._pen)
         for cell in cut:
             shapes += [*self._cross(cell, WHITE, 3.2), *self._cross(cell, WARNING, 1.8)]
-        wins = " It wins the game." * _tiles(after, mover).issuperset(self._control)
+        wins = " It wins the game." * _tiles(after, mover).issuperset(self._layout.terrain(after).control)
         return Preview(shapes, f"Lays {len(cells) - len(flipped)}, flips {len(flipped)}, cuts off {len(cut)}.{wins}")

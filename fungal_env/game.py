@@ -33,10 +33,15 @@ class Fungal(Game):
         self.players = 2
         self.num_actions = len(self.layout.cards) * len(self.layout.cells) + 1
         self.bitboard = Bitboard(self.layout)
-        self.boards = make_boards(self.layout, self.bitboard)
-        self.state_dtype = state_dtype(self.bitboard)
+        self.boards = make_boards(self.layout).copy()
+        self.state_dtype = state_dtype(self.layout, self.bitboard)
         self.views = observation.views(self.layout)
         self.features = features.describe(self.layout)
+
+    def on_board_of(self, states: Array) -> Game:
+        if not self.layout.draws_boards:
+            return self
+        return type(self)(**self.parameters() | {"boards": [self.position(states)["board"]], "num_boards": 0})
 
     def full_view(self, view: View) -> View:
         return observation.full_view(self.layout)

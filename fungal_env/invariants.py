@@ -7,13 +7,14 @@ from petri.testing.invariants import SOUND
 
 INVARIANTS = (
     "a cell has one colour, and a core keeps its own",
+    "no tile is on a blocked cell",
     "no more tiles are on the board than the game has",
     "every tile has a chain to its core",
     "cards are conserved",
     "each hand is full",
     "a game ends when it is won or has had its turns",
 )
-_COLOURS, _TILES, _CHAINS, _CARDS, _HANDS, _END = range(len(INVARIANTS))
+_COLOURS, _BLOCKED, _TILES, _CHAINS, _CARDS, _HANDS, _END = range(len(INVARIANTS))
 
 
 @inline
@@ -58,6 +59,8 @@ def broken(board: Board, state: State) -> int:
     purple, green = copy(state.network[0]), copy(state.network[1])
     if (purple & green) | (board.cores[0] - purple) | (board.cores[1] - green):
         return _COLOURS
+    if (purple | green) & board.blocked:
+        return _BLOCKED
     if len(purple) + len(green) - 2 > board.tiles:
         return _TILES
     if not (_chained(board, state, 0) and _chained(board, state, 1)):

@@ -7,13 +7,14 @@ from petri.drawing.words import counted, listed
 
 
 def rules(layout: Layout) -> tuple[str, ...]:
+    tiles = "tiles" if layout.draws_boards else f"{layout.tiles} tiles"
     return (
         "Grow from your mushroom. You win by covering every starred cell at the same time.",
         "On your turn, play a card: lay its pattern, without turning it, so that it borders your colour. It may "
         "not cover a mushroom or a tile of your own. Then you draw a card.",
         "Opposing tiles under the pattern flip to your colour. Those that lose their chain to their mushroom are "
         "cut off, and go back to the supply.",
-        f"Each empty cell under the pattern takes one of the {layout.tiles} tiles of the common supply.",
+        f"Each empty cell under the pattern takes one of the {tiles} of the common supply.",
         f"Instead of playing, you may redraw your whole hand. After {layout.max_turns} turns the game is a draw.",
     )
 

@@ -26,35 +26,38 @@ def why_illegal(layout: Layout, position: dict[str, Any], action: int) -> str:
     played = placement(layout, action, mover)
     if played is None:
         return "the game is over"
-    card, cells = played
+    (card, cells), terrain = played, layout.terrain(position)
     own, theirs = ({(q, r) for q, r in position["tiles"][seat]} for seat in (mover, 1 - mover))
     if card.name not in position["hands"][mover]:
         return "that card is not in your hand"
     if any(cell not in layout.cells for cell in cells):
         return "the pattern would leave the board"
+    if any(cell in terrain.blocked for cell in cells):
+        return "the pattern would cover a blocked cell"
     if any(cell in layout.cores for cell in cells):
         return "the pattern would cover a core"
     if own.intersection(cells):
         return "the pattern would cover a tile of your own colour"
     if not any(near in own or near == layout.cores[mover] for cell in cells for near in neighbours(cell)):
         return "the pattern must lie next to a cell of your colour"
-    supply = layout.tiles - len(own | theirs)
+    supply = terrain.tiles - len(own | theirs)
     return f"the pattern needs {len(set(cells) - theirs)} new tiles, and the supply holds {supply}"
 
 
 def text(layout: Layout, position: dict[str, Any], over: bool) -> str:
-    """Capitals are cores, `p` and `g` tiles, and brackets control cells. Only the mover's hand is shown."""
-    marks = dict.fromkeys(layout.cells, ".")
+    """Capitals are cores, `p` and `g` tiles, `#` is blocked and brackets are control cells. It has the mover's hand."""
+    terrain = layout.terrain(position)
+    marks = dict.fromkeys(layout.cells, ".") | dict.fromkeys(terrain.blocked, "#")
     for colour, core, tiles in zip(COLOURS, layout.cores, position["tiles"], strict=True):
         marks |= {core: colour[0].upper()} | dict.fromkeys(map(tuple, tiles), colour[0])
-    control = {cell for area in layout.control_areas for cell in area}
+    control = set(terrain.control)
     left = min(2 * q + r for q, r in marks)
     rows: dict[int, str] = {}
     for q, r in sorted(marks, key=lambda cell: cell[::-1]):
         mark = f"[{marks[q, r]}]" if (q, r) in control else f" {marks[q, r]} "
         rows[r] = rows.get(r, "").ljust(2 * (2 * q + r - left)) + mark
     mover = position["to_move"]
-    supply = layout.tiles - sum(map(len, position["tiles"]))
+    supply = terrain.tiles - sum(map(len, position["tiles"]))
     return "\n".join(
         [
             *(row.rstrip() for row in rows.values()),

@@ -52,6 +52,8 @@ def _write_visible(board: Board, state: State, seat: int, table: Array) -> None:
     if not whole:
         for number in range(board.cells):
             table[square[board.bit[seat, number]], ON_BOARD] = 1
+    for cell in board.blocked:
+        table[square[cell], ON_BOARD] = 0
     for cell in board.control:
         table[square[cell], CONTROL] = 1
     for cell in board.cores[0] | board.cores[1]:

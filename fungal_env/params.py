@@ -1,19 +1,20 @@
 """Fungal Feud's parameters: a layout of board and cards, from a preset or a YAML file."""
 
 import functools
+import json
 import numbers
 import os
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_serializer, field_validator, model_validator
 
-from fungal_env.hexgrid import half_turn, is_connected
-from petri.errors import InvalidInputError, unknown
-from petri.files.schema import Count, Model, Version, Whole, fault, fold_keys, validate
+from fungal_env.hexgrid import Hex, half_turn, is_connected
+from petri.errors import InvalidInputError, choose, unknown
+from petri.files.schema import Count, Model, Natural, Version, Whole, fault, fold_keys, validate
 from petri.files.yaml import Source, read_yaml
 
 MAX_CELLS = 128
@@ -24,11 +25,18 @@ MAX_COPIES = 127
 MAX_TURNS = 127 * 128 + 127
 """Two int8 digits hold the turn."""
 
-PRESETS = ("standard", "small", "tiny")
+MAX_BOARDS = 2000
+
+BOARD_SETS = ("generated", "generated-test")
+PRESETS = ("standard", *BOARD_SETS, "small", "tiny")
+_FOLDER = Path(__file__).parent / "layouts"
 
 Coordinate = Annotated[Whole, Field(ge=-(10**6), le=10**6)]
 Cell = tuple[Coordinate, Coordinate]
 Cells = Annotated[tuple[Cell, ...], Field(max_length=MAX_CELLS)]
+Tiles = Annotated[Count, Field(le=10**6)]
+_FIXED = "fixed"
+_TURNS = "a half turn of the board must map {0} cells onto {0} cells"
 
 
 def _as_name(name: Any) -> Any:
@@ -67,39 +75,97 @@ class Card(Model):
         return self
 
 
+class Terrain(Model):
+    """What may differ between the boards of one layout."""
+
+    blocked: Cells = ()
+    control_areas: tuple[Cells, Cells]
+    tiles: Tiles
+
+    @property
+    def control(self) -> list[Hex]:
+        return [cell for area in self.control_areas for cell in area]
+
+    def key(self) -> Hashable:
+        """Equal for two spellings of one board."""
+        return frozenset(self.blocked), frozenset(map(frozenset, self.control_areas)), self.tiles
+
+
+@functools.cache
+def board_set(name: str) -> tuple[Terrain, ...]:
+    """The file has a line for each board, which `benchmarks/generate_boards.py` wrote."""
+    lines = (_FOLDER / f"{name}.jsonl").read_text("utf-8").splitlines()
+    return tuple(Terrain.model_validate(json.loads(line)) for line in lines)
+
+
+@functools.lru_cache(4 * MAX_BOARDS)
+def unfairness(frame: tuple[Hex, ...], cores: tuple[Hex, Hex], terrain: Terrain) -> tuple[str, str] | None:
+    """The key at fault and the cause, unless this is one connected board that is the same from either chair."""
+    cells, control = set(frame), terrain.control
+    for key, named in (("cores", cores), ("control_areas", control), ("blocked", terrain.blocked)):
+        if cell := next((cell for cell in named if cell not in cells), None):
+            return key, f"{key} has {list(cell)}, which is not on the board"
+        if cell := _repeated(named):
+            return key, f"{key} lists {list(cell)} twice"
+
+    def turned(some: Iterable[Hex]) -> set[Hex]:
+        return {half_turn(cell, ends) for cell in some}
+
+    ends, blocked = (min(cells), max(cells)), set(terrain.blocked)
+    for key, holds, cause in (
+        ("control_areas", all(terrain.control_areas), "a control area is empty"),
+        ("control_areas", not set(control) & set(cores), "a control cell cannot be a core"),
+        ("blocked", blocked.isdisjoint([*cores, *control]), "a core or a control cell cannot be blocked"),
+        ("cells", turned(cells) == cells, "a half turn must map the board onto itself"),
+        ("cores", half_turn(cores[0], ends) == cores[1], "a half turn of the board must swap the cores"),
+        ("control_areas", turned(control) == set(control), _TURNS.format("control")),
+        ("blocked", turned(blocked) == blocked, _TURNS.format("blocked")),
+    ):
+        if not holds:
+            return key, cause
+    return None if is_connected(cells - blocked) else ("blocked", "the blocked cells cut the board in two")
+
+
 class Layout(Model):
     version: Annotated[Version, Field(exclude=True)] = 1
     cells: Cells
     cores: tuple[Cell, Cell]
     control_areas: tuple[Cells, Cells]
-    tiles: Annotated[Count, Field(le=10**6)]
+    tiles: Tiles
     hand_size: Annotated[Count, Field(le=MAX_COPIES)]
     cards: Annotated[tuple[Card, ...], Field(max_length=MAX_KINDS)]
     max_turns: Annotated[Count, Field(le=MAX_TURNS)]
+    boards: Annotated[tuple[Terrain, ...], Field(min_length=1, max_length=MAX_BOARDS)] = _FIXED  # type: ignore[assignment]
+    """A list, or else a name: `fixed` or one of `BOARD_SETS`."""
+    num_boards: Natural = 0
+    """0 is all of them."""
+
+    @field_validator("boards", mode="wrap")
+    @classmethod
+    def _named_or_listed(cls, given: Any, as_list: Any) -> Any:
+        return choose("boards", given, (_FIXED, *BOARD_SETS)) if isinstance(given, str) else as_list(given)
+
+    @field_serializer("boards", mode="wrap")
+    def _name_or_list(self, boards: Any, as_list: Any) -> Any:
+        return boards if isinstance(boards, str) else as_list(boards)
 
     @model_validator(mode="after")
     def _is_a_fair_board(self) -> Self:
-        cells = set(self.cells)
-        control = [cell for area in self.control_areas for cell in area]
         if cell := _repeated(self.cells):
             raise fault("cells", f"cells lists {list(cell)} twice")
-        if not cells or not is_connected(cells):
-            raise fault("cells", "the board is not connected" if cells else "the board has no cells")
-        for key, named in (("cores", self.cores), ("control_areas", control)):
-            if cell := next((cell for cell in named if cell not in cells), None):
-                raise fault(key, f"{key} has {list(cell)}, which is not on the board")
-            if cell := _repeated(named):
-                raise fault(key, f"{key} lists {list(cell)} twice")
-        if not all(self.control_areas):
-            raise fault("control_areas", "a control area is empty")
-        if set(control) & set(self.cores):
-            raise fault("control_areas", "a control cell cannot be a core")
-        if {half_turn(cell, cells) for cell in cells} != cells:
-            raise fault("cells", "a half turn must map the board onto itself")
-        if half_turn(self.cores[0], cells) != self.cores[1]:
-            raise fault("cores", "a half turn of the board must swap the cores")
-        if {half_turn(cell, cells) for cell in control} != set(control):
-            raise fault("control_areas", "a half turn of the board must map control cells onto control cells")
+        if not self.cells or not is_connected(self.cells):
+            raise fault("cells", "the board is not connected" if self.cells else "the board has no cells")
+        if found := unfairness(self.cells, self.cores, self._own()):
+            raise fault(*found)
+        if self.num_boards > len(terrains := self.terrains):
+            raise fault("num_boards", f"num_boards is {self.num_boards:,}, but there are only {len(terrains):,}")
+        for index, terrain in enumerate(terrains):
+            if found := unfairness(self.cells, self.cores, terrain):
+                raise fault("boards", f"boards[{index}]: {found[1]}")
+            if terrain.tiles > self.tiles:
+                raise fault(
+                    "boards", f"boards[{index}] has {terrain.tiles} tiles; the layout's {self.tiles} is the most"
+                )
         return self
 
     @model_validator(mode="after")
@@ -115,10 +181,31 @@ class Layout(Model):
         """The cells as purple numbers them."""
         return sorted(self.cells)
 
+    @property
+    def draws_boards(self) -> bool:
+        return cast(object, self.boards) != _FIXED
+
+    @property
+    def terrains(self) -> tuple[Terrain, ...]:
+        """Those that a game may be played on."""
+        boards: str | tuple[Terrain, ...] = self.boards
+        if isinstance(boards, str):
+            boards = board_set(boards) if self.draws_boards else (self._own(),)
+        return boards[: self.num_boards or None]
+
+    def terrain(self, position: dict[str, Any]) -> Terrain:
+        """The one that a position is on."""
+        return Terrain.model_validate(position["board"]) if "board" in position else self._own()
+
+    def _own(self) -> Terrain:
+        return Terrain.model_construct(control_areas=self.control_areas, tiles=self.tiles)
+
 
 @functools.cache
 def _preset(name: str) -> tuple[dict[str, Any], Source]:
-    return read_yaml(Path(__file__).parent / "layouts" / f"{name}.yaml")[0], Source("fungal")
+    if name in BOARD_SETS:
+        return read_yaml(_FOLDER / "generated.yaml")[0] | {"boards": name}, Source("fungal")
+    return read_yaml(_FOLDER / f"{name}.yaml")[0], Source("fungal")
 
 
 def load_layout(variant: str | os.PathLike[str] | None, overrides: dict[str, Any]) -> Layout:

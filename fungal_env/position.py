@@ -7,10 +7,11 @@ from pydantic import Field
 
 from fungal_env import engine
 from fungal_env.hexgrid import is_connected
-from fungal_env.params import MAX_COPIES, MAX_KINDS, CardName, Cells, Layout
+from fungal_env.params import MAX_COPIES, MAX_KINDS, CardName, Cells, Layout, Terrain
 from fungal_env.state import Bitboard
 from petri.compiled.jit import bind, jit
 from petri.compiled.record import Array, members, store
+from petri.core.boards import board_of
 from petri.errors import InvalidInputError, choose
 from petri.files.schema import Model, Natural, Version, validate
 
@@ -26,6 +27,7 @@ class Position(Model):
     discards: Cards
     to_move: Annotated[Natural, Field(le=1)]
     turn: Natural
+    board: Terrain | None = None
 
 
 def describe(layout: Layout, bitboard: Bitboard, states: Array) -> dict[str, Any]:
@@ -35,8 +37,10 @@ def describe(layout: Layout, bitboard: Bitboard, states: Array) -> dict[str, Any
         return [card.name for card, count in zip(layout.cards, counts.tolist(), strict=False) for _ in range(count)]
 
     networks = [sorted(bitboard.cells[bit] for bit in members(network)) for network in state["network"]]
+    drawn = layout.terrains[state["board_index"]] if layout.draws_boards else None
     return {
         "version": 1,
+        **({"board": drawn.model_dump(mode="json")} if drawn else {}),
         "tiles": [[list(cell) for cell in network if cell not in layout.cores] for network in networks],
         "hands": [names(hand) for hand in state["hands"]],
         "draw_pile": names(state["pile"]),
@@ -48,12 +52,15 @@ def describe(layout: Layout, bitboard: Bitboard, states: Array) -> dict[str, Any
 
 def restore(layout: Layout, bitboard: Bitboard, boards: Array, states: Array, data: Any) -> None:
     position = validate(Position, data, "position")
-    _check_tiles(layout, position)
+    index = _board_index(layout, position.board)
+    _check_tiles(layout, layout.terrains[index], position)
     purple, green, pile, discards = _count_cards(layout, position)
     if position.turn >= layout.max_turns:
         _refuse(f"the game is already over: turn {position.turn} is not below max_turns, {layout.max_turns}")
 
     state = states[0]
+    if layout.draws_boards:
+        state["board_index"] = index
     for seat, hand in enumerate((purple, green)):
         store(state["network"][seat], map(bitboard.bit, (layout.cores[seat], *position.tiles[seat])))
         store(state["holds"][seat], np.flatnonzero(hand))
@@ -69,21 +76,33 @@ def _refuse(cause: str) -> NoReturn:
     raise InvalidInputError(f"impossible position: {cause}")
 
 
-def _check_tiles(layout: Layout, position: Position) -> None:
+def _board_index(layout: Layout, board: Terrain | None) -> int:
+    if board is None:
+        return 0 if len(layout.terrains) == 1 else _refuse("this game has several boards, so it needs the key board")
+    key = board.key()
+    found = (index for index, terrain in enumerate(layout.terrains) if terrain.key() == key)
+    if (index := next(found, None)) is None:
+        _refuse("its board is not one of this game's; list it in the parameter boards")
+    return index
+
+
+def _check_tiles(layout: Layout, terrain: Terrain, position: Position) -> None:
     seen = set()
     for colour, core, tiles in zip(COLOURS, layout.cores, position.tiles, strict=True):
         for cell in tiles:
             if cell not in layout.cells or cell in layout.cores:
                 _refuse(f"{colour}'s tile {list(cell)} is {'a core' if cell in layout.cores else 'off the board'}")
+            if cell in terrain.blocked:
+                _refuse(f"{colour}'s tile {list(cell)} is on a blocked cell")
             if cell in seen:
                 _refuse(f"the cell {list(cell)} holds two tiles")
             seen.add(cell)
         if not is_connected([core, *tiles]):
             _refuse(f"a tile of {colour} has no chain to its core")
-        if all(cell in tiles for area in layout.control_areas for cell in area):
+        if all(cell in tiles for cell in terrain.control):
             _refuse(f"the game is already over: {colour} holds both control areas")
-    if len(seen) > layout.tiles:
-        _refuse(f"{len(seen)} tiles are on the board, but the game has {layout.tiles}")
+    if len(seen) > terrain.tiles:
+        _refuse(f"{len(seen)} tiles are on the board, but the game has {terrain.tiles}")
 
 
 def _count_cards(layout: Layout, position: Position) -> Array:
@@ -105,4 +124,6 @@ def _count_cards(layout: Layout, position: Position) -> Array:
 @jit
 def _begin_turn(boards: Array, states: Array) -> bool:
     """Whether the game is deadlocked."""
-    return not engine.offer_cards(boards[0], states[0]) and engine.is_deadlocked(boards[0], states[0])
+    return not engine.offer_cards(board_of(boards, states[0]), states[0]) and engine.is_deadlocked(
+        board_of(boards, states[0]), states[0]
+    )

@@ -25,9 +25,11 @@ class Reference:
     def __init__(self, parameters: dict[str, Any], start: dict[str, Any]) -> None:
         self.cells = sorted(_cells(parameters["cells"]))
         self.cores = _cells(parameters["cores"])
-        self.control = {cell for area in parameters["control_areas"] for cell in _cells(area)}
+        board = start.get("board", parameters)
+        self.board, self.blocked = start.get("board"), set(_cells(board.get("blocked", [])))
+        self.control = {cell for area in board["control_areas"] for cell in _cells(area)}
         self.patterns: dict[str, list[Cell]] = {card["name"]: _cells(card["cells"]) for card in parameters["cards"]}
-        self.supply: int = parameters["tiles"]
+        self.supply: int = board["tiles"]
         self.hand_size: int = parameters["hand_size"]
         self.max_turns: int = parameters["max_turns"]
         self.colours = [{core} for core in self.cores]
@@ -52,7 +54,7 @@ class Reference:
         return {(q + sign * (dq - anchor_q), r + sign * (dr - anchor_r)) for dq, dr in self.patterns[name]}
 
     def placements(self, player: int, name: str) -> Iterator[int]:
-        allowed = set(self.cells) - self.colours[player] - set(self.cores)
+        allowed = set(self.cells) - self.colours[player] - set(self.cores) - self.blocked
         beside = _neighbours(self.colours[player])
         for number in range(len(self.cells)):
             cells = self.covered(player, name, number)
@@ -143,4 +145,5 @@ class Reference:
             agree(f"hands[{player}]", sorted(position["hands"][player]), sorted(self.hands[player]))
         agree("draw_pile", sorted(position["draw_pile"]), sorted(self.pile))
         agree("discards", sorted(position["discards"]), sorted(self.discards))
+        agree("board", position.get("board"), self.board)
         agree("turn", position["turn"], self.turn)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from penicillin_env import narration
+from penicillin_env.notation import letter, team_letters
 from penicillin_env.params import Params
 from penicillin_env.state import DEAD, FREE_ACTION, LINK, PASS, PLACE, SACRIFICE, SETUP, STRENGTHEN
 from petri.compiled.record import Array
@@ -19,7 +20,7 @@ Position = dict[str, Any]
 Corners = tuple[int, int, int]
 
 _WIDTH, _SIDE, _TALLEST_SHEET, _LARGEST_SPOT = 560, 24, 728, 110
-_LEGEND_ROW, _SEATS_A_ROW = 30, 4
+_LEGEND_ROW, _SEATS_A_ROW, _TEAMS_A_ROW = 30, 4, 2
 
 _PHASES: dict[str, tuple[str, tuple[int, ...], str, str]] = {  # Caption, kinds of action, prompt, what a pass does.
     "setup": ("setup", (PLACE,), "Place a starting spot.", ""),
@@ -30,10 +31,6 @@ _PHASES: dict[str, tuple[str, tuple[int, ...], str, str]] = {  # Caption, kinds 
     "sacrifice": ("may sacrifice", (SACRIFICE,), "End your turn, or pick Sacrifice to act again.", "End turn"),
 }
 _TOOLS = {PLACE: "Place", STRENGTHEN: "Strengthen", LINK: "Link", SACRIFICE: "Sacrifice"}
-
-
-def _letter(seat: int) -> str:
-    return chr(ord("A") + seat)
 
 
 def last_triangles(position: Position, cols: int) -> list[Corners]:
@@ -77,7 +74,7 @@ class PenicillinArtist(Artist):
         self._params, self._cells = params, params.rows * params.cols
         width, height = params.paper_mm
         scale = min((_WIDTH - 2 * _SIDE) / width, _TALLEST_SHEET / height, _LARGEST_SPOT / params.spot_mm)
-        top = 30 + _LEGEND_ROW * math.ceil(params.players / _SEATS_A_ROW)
+        top = 30 + _LEGEND_ROW * math.ceil(params.num_teams / (_TEAMS_A_ROW if params.has_partners else _SEATS_A_ROW))
         self._sheet = box((_WIDTH - width * scale) / 2, top, width * scale, height * scale)
         self._middle = _WIDTH / 2, top + height * scale / 2
         self._height = 2 * math.ceil((top + height * scale + 36) / 2)  # Video encoders want even sides.
@@ -86,7 +83,10 @@ class PenicillinArtist(Artist):
         self.rules = narration.rules(params)
 
     def seat_name(self, seat: int) -> str:
-        return f"Player {_letter(seat)}"
+        return f"Player {letter(seat)}"
+
+    def team_name(self, team: int) -> str:
+        return f"Team {team_letters(self._params, team)}" if self._params.has_partners else self.seat_name(team)
 
     def _centre(self, cell: int) -> Point:
         row, col = divmod(cell, self._params.cols)
@@ -102,10 +102,11 @@ class PenicillinArtist(Artist):
         shapes = (
             *self._paper(),
             *self._ink(position),
-            *self._scores(scores, mover),
+            *(self._team_scores if self._params.has_partners else self._scores)(scores, mover),
             Text((_WIDTH / 2, self._height - 18), caption, 15, INK),
         )
-        living = ", ".join(f"{_letter(each)} {score}" for each, score in enumerate(scores))
+        totals = enumerate(self.team_scores(states))
+        living = ", ".join(f"{team_letters(self._params, team)} {score}" for team, score in totals)
         return Scene(_WIDTH, self._height, shapes, f"Living spots: {living}.")
 
     def _paper(self) -> Iterator[Shape]:
@@ -128,10 +129,23 @@ class PenicillinArtist(Artist):
             if seat == mover:
                 yield Line((x + 16, y + 11), (x + 76, y + 11), self.colours[seat], 2)
 
+    def _team_scores(self, scores: list[int], mover: int | None) -> Iterator[Shape]:
+        """Each team's members side by side, and their total."""
+        teams, step, apart = self._params.num_teams, 220, 25
+        for team in range(teams):
+            (row, column), members = divmod(team, _TEAMS_A_ROW), range(team, len(scores), teams)
+            x, y = _WIDTH / 2 + (column - 0.5) * step - apart * len(members) / 2 - 20, 20 + row * _LEGEND_ROW
+            for seat in members:
+                yield from self._nucleus((x, y), 10, seat, self.colours[seat])
+                if seat == mover:
+                    yield Line((x - 10, y + 14), (x + 10, y + 14), self.colours[seat], 2)
+                x += apart
+            yield Text((x - 8, y), f"{sum(scores[team::teams])} living", 15, INK, "start")
+
     def _nucleus(self, centre: Point, radius: float, seat: int, colour: str) -> Iterator[Shape]:
         yield Circle(centre, radius, colour)
         if radius > 3:
-            yield Text(centre, _letter(seat), 1.35 * radius, legible_on(colour))
+            yield Text(centre, letter(seat), 1.35 * radius, legible_on(colour))
 
     def _triangle(self, corners: Sequence[int], seat: int, opacity: float) -> Polygon:
         return Polygon(tuple(map(self._centre, corners)), self.colours[seat], opacity=opacity)
@@ -266,4 +280,6 @@ class PenicillinArtist(Artist):
             return Preview(shapes, "Draws a line, and closes no triangle.")
         kills, room = sum(spot["damage"] == DEAD for spot in hit), "room" if after["triangles"] else "no room"
         words = f"Closes {counted(len(closed), 'triangle')}: wounds {len(hit) - kills}, kills {kills}, {room} to breed."
+        if partners := sum(narration.is_partner(self._params, spot["owner"], mover) for spot in hit):
+            words += f" It hits {counted(partners, 'spot')} of your own team."
         return Preview(shapes, words)

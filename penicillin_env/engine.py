@@ -425,12 +425,23 @@ def score(board: Board, state: State, seat: int) -> int:
     return int(state.living[seat])
 
 
+@inline
+def team_score(board: Board, state: State, seat: int) -> int:
+    """The score of a seat and its partners."""
+    total, member = 0, board.team[seat]
+    while member < board.players:
+        total += state.living[member]
+        member += board.num_teams
+    return total
+
+
 @jit
 def reward(board: Board, state: State, seat: int) -> float:
-    lead = 0
-    for other in range(board.players):
-        lead += (state.living[other] < state.living[seat]) - (state.living[other] > state.living[seat])
-    return lead / (board.players - 1)
+    lead, own = 0, team_score(board, state, seat)
+    for team in range(board.num_teams):
+        other = team_score(board, state, team)
+        lead += (other < own) - (other > own)
+    return lead / (board.num_teams - 1)
 
 
 @inline

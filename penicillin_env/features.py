@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from penicillin_env.engine import decode
+from penicillin_env.engine import decode, team_score
 from penicillin_env.geometry import (
     Point,
     centre,
@@ -20,7 +20,7 @@ from penicillin_env.geometry import (
     triangle_touches,
 )
 from penicillin_env.params import MAX_CELLS, MAX_FEELERS, Params
-from penicillin_env.plans import Plan, find_plans, new_plans, plan_triangle, victims
+from penicillin_env.plans import Plan, are_partners, find_plans, new_plans, plan_triangle, victims
 from penicillin_env.players import advances_by_link
 from penicillin_env.state import LINK, PASS, PHASES, PLACE, SECOND_END, SETUP, STRENGTHEN, Board, State
 from penicillin_env.territory import claim, extent, per_cell, share_of
@@ -69,14 +69,22 @@ COLUMNS = Columns(
         *group("site", _SITE),
     ),
 )
-SUMMARY, PIECE, MOVE, OUTLOOK, TALLY, SITE = map(numbered, (*COLUMNS, _OUTLOOK, _TALLY, _SITE))
+_PARTNER_SITE = ("partner_nearness", "partner_distance")
+TEAM_COLUMNS = Columns(
+    summary=(*COLUMNS.summary, *group("partners", _TALLY), *group("partner_plans", _OUTLOOK)),
+    pieces=(*COLUMNS.pieces, "partner"),
+    moves=(*COLUMNS.moves, *group("site", _PARTNER_SITE)),
+)
+"""Rows have the further columns only in a game with partners, so nothing else may write to them."""
+SUMMARY, PIECE, MOVE, OUTLOOK, TALLY, SITE = map(numbered, (*TEAM_COLUMNS, _OUTLOOK, _TALLY, _SITE + _PARTNER_SITE))
 
 _per_spot = stack_array(np.int16, MAX_CELLS)
 
 
 def describe(params: Params) -> Features:
-    summary, piece, move = map(len, COLUMNS)
-    return Features(write, summary, move, piece, MAX_FEELERS, params.max_spots, COLUMNS)
+    columns = TEAM_COLUMNS if params.has_partners else COLUMNS
+    summary, piece, move = map(len, columns)
+    return Features(write, summary, move, piece, MAX_FEELERS, params.max_spots, columns)
 
 
 @inline
@@ -104,12 +112,18 @@ def _off_centre(board: Board, point: Point) -> tuple[float, float]:
 
 
 @inline
-def _tally_of(state: State, seat: int) -> int:
-    return int(SUMMARY.own if seat == state.player else SUMMARY.theirs)
+def _column_for(board: Board, state: State, seat: int, own: int, partners: int, theirs: int) -> int:
+    """One of three columns, by what a seat is to the mover."""
+    return own if seat == state.player else partners if are_partners(board, seat, state.player) else theirs
+
+
+@inline
+def _tally_of(board: Board, state: State, seat: int) -> int:
+    return _column_for(board, state, seat, SUMMARY.own, SUMMARY.partners, SUMMARY.theirs)
 
 
 @jit
-def _write_spot(board: Board, state: State, spot: int, piece: Array, tally: Array) -> None:
+def _write_spot(board: Board, state: State, spot: int, owner_margin: int, piece: Array, tally: Array) -> None:
     turns_away = (state.owner[spot] - state.player) % board.players
     free, spare = state.feelers[spot] - state.used_feelers[spot], board.max_feelers - state.used_feelers[spot]
     piece[PIECE.own] = turns_away == 0
@@ -121,7 +135,9 @@ def _write_spot(board: Board, state: State, spot: int, piece: Array, tally: Arra
     piece[PIECE.bred] = spot in state.bred
     piece[PIECE.first_end] = state.phase == SECOND_END and spot == state.first_end
     piece[PIECE.in_sight] = len(state.in_sight[spot] & state.alive[state.owner[spot]]) / 8
-    piece[PIECE.owner_margin] = (state.living[state.owner[spot]] - state.living[state.player]) / 6
+    piece[PIECE.owner_margin] = owner_margin / 6
+    if are_partners(board, state.owner[spot], state.player):
+        piece[PIECE.partner] = 1
     tally[TALLY.spots] += 1 / 10
     tally[TALLY.wounded] += state.damage[spot] / 5
     tally[TALLY.unhurt] += (1 - state.damage[spot]) / 5
@@ -144,9 +160,10 @@ def _note_corners(plan: Plan, pieces: Array, piece_of: Array) -> None:
 @jit
 def _note_victims(board: Board, state: State, plan: Plan, pieces: Array, piece_of: Array) -> float:
     """Mark the spots that a plan would hit. Return its harm: the territory that hangs on them, more if they die."""
-    corners, harm = plan_triangle(state, plan), 0.0
-    for other in range(board.players if plan.hits else 0):
-        if other != state.owner[plan.corners[0]]:
+    corners, seat, harm = plan_triangle(state, plan), state.owner[plan.corners[0]], 0.0
+    for other in range(board.players if plan.hits or plan.hits_partner else 0):
+        if other != seat:
+            sign = -1 if are_partners(board, seat, other) else 1
             for spot in state.alive[other]:
                 if triangle_touches(board, corners, centre(state, spot)):
                     piece = pieces[piece_of[spot]]
@@ -154,19 +171,18 @@ def _note_victims(board: Board, state: State, plan: Plan, pieces: Array, piece_o
                     _raise_to(piece, PIECE.victim_rate, plan.worth / plan.cost / 2)
                     _raise_to(piece, PIECE.victim_danger, 1 - plan.cost / 8)
                     piece[PIECE.victim_total] += 1 / plan.cost / 4
-                    harm += piece[PIECE.stake] * (0.5 + state.damage[spot])
+                    harm += sign * piece[PIECE.stake] * (0.5 + state.damage[spot])
     return harm
 
 
 @inline
-def _write_room_taken(board: Board, state: State, cell: int, claims: Array, site: Array) -> None:
-    """The territory that a spot on this cell would use up: the mover's alone, contested, and the others'."""
+def _write_room_taken(board: Board, state: State, cell: int, claims: Array, ours: int, site: Array) -> None:
+    """The territory that a spot here would use up: only ours, contested, and theirs. `ours` has our seats' bits."""
     row, col = divmod(cell, board.cols)
-    mine = 1 << state.player
     for near in crowded_rows(board, row):
         for beside in crowded_cells(board, row, col, near):
             if claims[beside] and beside in state.room:
-                whose = (claims[beside] != mine) + (claims[beside] & mine == 0)
+                whose = (claims[beside] & ~ours != 0) + (claims[beside] & ours == 0)
                 site[SITE.room_taken + whose] += board.spots_per_cell / 2
 
 
@@ -176,8 +192,8 @@ def _write_site(board: Board, state: State, point: Point, site: Array) -> None:
     size = math.sqrt(board.cells)
     site[SITE.row_off_centre], site[SITE.col_off_centre] = _off_centre(board, point)
     for seat in range(board.players):
-        nearness = SITE.own_nearness if seat == state.player else SITE.their_nearness
-        mean_distance = SITE.own_distance if seat == state.player else SITE.their_distance
+        nearness = _column_for(board, state, seat, SITE.own_nearness, SITE.partner_nearness, SITE.their_nearness)
+        mean_distance = _column_for(board, state, seat, SITE.own_distance, SITE.partner_distance, SITE.their_distance)
         for spot in state.alive[seat]:
             distance = math.sqrt(squared_distance(point, centre(state, spot))) / size
             _raise_to(site, nearness, 1 - 2 * distance)
@@ -187,7 +203,8 @@ def _write_site(board: Board, state: State, point: Point, site: Array) -> None:
         for b in (state.in_sight[a] if state.phase == SETUP else state.joined[a]) & own:
             if a < b and max(state.used_feelers[a], state.used_feelers[b]) < board.max_feelers:
                 area = abs(cross(centre(state, a), centre(state, b), point)) / board.cells
-                hits, kills = victims(board, state, state.player, triangle(centre(state, a), centre(state, b), point))
+                corners = triangle(centre(state, a), centre(state, b), point)
+                hits, kills, _ = victims(board, state, state.player, corners)
                 _raise_to(site, SITE.best_area, 2 * area)
                 _raise_to(site, SITE.best_hits, (hits + kills) / 3)
                 site[SITE.total_area] += area / 2
@@ -196,7 +213,7 @@ def _write_site(board: Board, state: State, point: Point, site: Array) -> None:
 
 @inline
 def _note_danger(board: Board, state: State, plan: Plan, actions: Array, moves: Array) -> None:
-    """Mark the sites that an opponent's plan would hit."""
+    """Mark the sites that another seat's plan would hit."""
     corners = plan_triangle(state, plan)
     for index, action in enumerate(actions):
         if action < board.cells and triangle_touches(board, corners, divmod(action, board.cols)):
@@ -215,16 +232,18 @@ def write(
     moves: Array,
     targets: Array,
 ) -> int:
-    mover, count, rival = state.player, 0, 0
+    mover, count, rival, ours = state.player, 0, 0, 0
+    own_score = team_score(board, state, mover)
     piece_of, strengthening, linking = _per_spot(), _per_spot(), _per_spot()
     clear(summary)
     clear(moves)
     for turns_away in range(board.players):
         seat = (mover + turns_away) % board.players
-        rival = max(rival, state.living[seat] * (seat != mover))
+        score, is_ours = team_score(board, state, seat), board.team[seat] == board.team[mover]
+        rival, ours = max(rival, score * (not is_ours)), ours | is_ours << seat
         for spot in state.alive[seat]:
             clear(pieces[count])
-            _write_spot(board, state, spot, pieces[count], summary[_tally_of(state, seat) :])
+            _write_spot(board, state, spot, score - own_score, pieces[count], summary[_tally_of(board, state, seat) :])
             piece_of[spot] = count
             count += 1
         for spot in state.alive[seat]:
@@ -234,7 +253,7 @@ def write(
     summary[SUMMARY.phase + state.phase] = 1
     summary[SUMMARY.passes] = state.passes
     summary[SUMMARY.room] = len(state.room) / board.cells
-    summary[SUMMARY.margin] = (state.living[mover] - rival) / 4
+    summary[SUMMARY.margin] = (own_score - rival) / 4
 
     for index, action in enumerate(actions):
         kind, cell = decode(board, action)
@@ -259,21 +278,22 @@ def write(
             _note_corners(plan, pieces, piece_of)
     for seat in range(board.players):
         alone, whole = extent(board, state, seat, claims)
-        tally = summary[_tally_of(state, seat) :]
+        tally = summary[_tally_of(board, state, seat) :]
         tally[TALLY.sole_territory] += alone / 20
         tally[TALLY.territory] += math.sqrt(whole) / 5
     for index, action in enumerate(actions):
         if action < board.cells:
-            _write_room_taken(board, state, action, claims, moves[index][MOVE.site :])
+            _write_room_taken(board, state, action, claims, ours, moves[index][MOVE.site :])
 
     for plan in plans[:found]:
         harm = _note_victims(board, state, plan, pieces, piece_of)
-        if state.owner[plan.corners[0]] != mover:
-            _note_plan(summary, SUMMARY.their_plans, plan, harm)
+        seat = state.owner[plan.corners[0]]
+        outlook = _column_for(board, state, seat, SUMMARY.own_plans, SUMMARY.partner_plans, SUMMARY.their_plans)
+        _note_plan(summary, outlook, plan, harm)
+        if seat != mover:
             if state.can_place:
                 _note_danger(board, state, plan, actions, moves)
             continue
-        _note_plan(summary, SUMMARY.own_plans, plan, harm)
         all_ready = True
         for index, corner in enumerate(plan.corners):
             all_ready &= corner not in state.bred

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from penicillin_env.notation import cell_name
+from penicillin_env.notation import cell_name, letter
 from penicillin_env.params import Params
 from penicillin_env.state import BREEDING, DEAD, FREE_ACTION, PASS, PLACE, SACRIFICE, SECOND_END, SETUP, STRENGTHEN
 from petri.compiled.record import Array, members
@@ -12,17 +12,34 @@ from petri.drawing.words import counted, listed
 
 
 def rules(params: Params) -> tuple[str, ...]:
+    victims = "spot of another player" if params.has_partners else "opposing spot"
+    winner = "the team with" if params.has_partners else "whoever has"
     return (
+        *_team_rules(params),
         f"Take turns to place {counted(params.starting_spots, 'spot')} each. When nobody can act any more, "
-        "whoever has the most living spots wins.",
+        f"{winner} the most living spots wins.",
         f"On your turn, strengthen a spot, which gives it one more feeler (up to {params.max_feelers}), or link "
         "two of your spots. A line uses a free feeler at each end, and may not touch a third spot of yours.",
-        "Three linked spots make a triangle, so each needs two feelers. It wounds every opposing spot that it "
+        f"Three linked spots make a triangle, so each needs two feelers. It wounds every {victims} that it "
         "touches, and you may breed a new spot inside it, which can act from your next turn.",
         "A second wound kills a spot.",
         "After your action, end your turn, or sacrifice: wound a spot of your own to act again, as often as you like.",
         "A player who can neither strengthen nor link is skipped.",
     )
+
+
+def _team_rules(params: Params) -> tuple[str, ...]:
+    if not params.has_partners:
+        return ()
+    teams = (listed(map(letter, range(team, params.players, params.num_teams))) for team in range(params.num_teams))
+    return (
+        f"The teams are {', against '.join(teams)}. Partners add up their scores, but each builds with their own "
+        "spots, and a triangle wounds a partner's spots too.",
+    )
+
+
+def is_partner(params: Params, seat: int, other: int) -> bool:
+    return seat != other and (seat - other) % params.num_teams == 0
 
 
 def hit_spots(before: Array, after: Array) -> list[int]:
@@ -60,7 +77,8 @@ def _line(params: Params, before: Array, after: Array, seat_name: Callable[[int]
     for verb, damage in (("Wounded", DEAD - 1), ("Killed", DEAD)):
         for seat in range(params.players):
             if spots := [spot for spot in hit if (state["owner"][spot], state["damage"][spot]) == (seat, damage)]:
-                sentences.append(f"{verb} {seat_name(seat)}'s {names(spots)}.")
+                partner = "partner " * is_partner(params, seat, int(before["player"][0]))
+                sentences.append(f"{verb} {partner}{seat_name(seat)}'s {names(spots)}.")
     return " ".join(sentences)
 
 

@@ -18,12 +18,10 @@ _DEAD = 2
 """The `damage` of a dead spot."""
 _PLACE, _PASS = 0, 4
 """An action is `kind * cells + cell`. The kinds between these two name a spot."""
-_OWN, _OTHERS, _CHOSEN, _CORPSES, _GROUPS = range(5)
-"""The groups in which the spots around a cell are counted, and how many those are."""
+_OWN, _OTHERS, _CHOSEN, _CORPSES, _PARTNERS = range(5)
+"""The groups in which the spots around a cell are counted. Only a game with partners has the last."""
 _RINGS = 8
 """The bands of distance in which they are counted."""
-_SITE = _GROUPS * _RINGS + 4
-"""The numbers that describe a cell."""
 
 
 class _Spots(NamedTuple):
@@ -70,14 +68,15 @@ class _Lattice(nn.Module):
     off_centre: Tensor
     """By cell: how far it is from the middle along each axis, and the squares of those."""
 
-    def __init__(self, rows: int, cols: int) -> None:
+    def __init__(self, rows: int, cols: int, groups: int) -> None:
         super().__init__()
+        self.groups = groups
         self.cells, self.steps = rows * cols, (2 * rows - 1) * (2 * cols - 1)
         row, col = torch.arange(self.cells) // cols, torch.arange(self.cells) % cols
         squared = (torch.arange(1 - rows, rows)[:, None] ** 2 + torch.arange(1 - cols, cols) ** 2).flatten()
         # Near bands are narrow. The last begins at 1.2 times the side of a square sheet of as many cells.
         ring = ((squared / self.cells) ** 0.25 * (_RINGS + 1) - 3).clamp(0, _RINGS - 1).long()
-        bins = torch.arange(_GROUPS + 1)[:, None] * _RINGS + ring  # The last group is for padding.
+        bins = torch.arange(groups + 1)[:, None] * _RINGS + ring  # The last group is for padding.
         off = torch.stack([2 * row + 1 - rows, 2 * col + 1 - cols], 1).abs() / math.sqrt(self.cells)
         if rows == cols:  # A square sheet can be mirrored in its diagonal too.
             off = off.sort(1).values
@@ -92,14 +91,14 @@ class _Lattice(nn.Module):
 
     @property
     def no_mark(self) -> int:
-        return (_GROUPS + 1) * self.steps - 1
+        return (self.groups + 1) * self.steps - 1
 
     def sites(self, marks: Tensor, cell: Tensor) -> Tensor:
         """For cells (K,) among marks (K, S): each group's spots within each distance, and how far the middle is."""
         bins = _pick(self.bins, marks - _pick(self.keys, cell)[:, None])
-        counts = self.off_centre.new_zeros(len(cell), (_GROUPS + 1) * _RINGS)
+        counts = self.off_centre.new_zeros(len(cell), (self.groups + 1) * _RINGS)
         counts.scatter_add_(1, bins, counts.new_full((), 0.5).expand(bins.shape))
-        within = counts.view(len(cell), _GROUPS + 1, _RINGS)[:, :_GROUPS].cumsum(2).clamp_(max=1.5)
+        within = counts.view(len(cell), self.groups + 1, _RINGS)[:, : self.groups].cumsum(2).clamp_(max=1.5)
         return torch.cat([within.flatten(1), _pick(self.off_centre, cell)], 1)
 
     def triangles(self, corners: Tensor) -> tuple[Tensor, Tensor]:
@@ -115,21 +114,23 @@ class PenicillinNetwork(MaskedNetwork):
 
     def __init__(self, params: Params, view: View, width: int = 32, depth: int = 2) -> None:
         super().__init__(view, 4 * params.rows * params.cols + 1, width, depth)
-        self.geometry = params.rows, params.cols, params.max_feelers
+        self.geometry = params.rows, params.cols, params.max_feelers, params.num_teams
+        self.teams, self.has_partners = params.num_teams, params.has_partners
         self.cols, self.players, self.feelers = params.cols, params.players, params.max_feelers
         self.names = [channel.name for channel in view.channels]
-        self.lattice = _Lattice(params.rows, params.cols)
+        self.lattice = _Lattice(params.rows, params.cols, _PARTNERS + self.has_partners)
         self.phases = view.channels[self.names.index("phase")].high + 1
 
         thin = max(1, width // 2)
-        self.spot = perceptron(15 + _SITE, width, 1)
+        site = self.lattice.groups * _RINGS + 4  # The numbers that describe a cell.
+        self.spot = perceptron(15 + self.has_partners + site, width, 1)
         self.as_end, self.as_third = linear(width, thin, 0.5), linear(width, thin, 0.7, bias=False)
         self.shape = linear(6, thin, bias=False)
         self.update = linear(width + 2 * thin, width)
         self.whole = perceptron(self.players * (width + 3) + self.phases + 1, 2 * width, depth)
         self.context = linear(2 * width, width, 0.7)
         self.target = linear(width, width, bias=False)
-        self.site = linear(_SITE, width, bias=False)
+        self.site = linear(site, width, bias=False)
         self.kind = nn.Parameter(0.5 * torch.randn(_PASS + 1, width))
         self.logit = nn.Sequential(perceptron(width, thin, 1), linear(thin, 1, 0.01, bias=False))
         self.value = linear(2 * width, 1, 0.1)
@@ -167,6 +168,8 @@ class PenicillinNetwork(MaskedNetwork):
 
         dead, others = facts[:, channel("damage")] == _DEAD, facts[:, channel("own")] == 0
         group = others.long().masked_fill_(facts[:, channel("chosen")] == 1, _CHOSEN).masked_fill_(dead, _CORPSES)
+        if self.has_partners:
+            group.masked_fill_((group == _OTHERS) & self._is_partner(facts[:, channel("opponent")]), _PARTNERS)
         marks = _padded(position, self.lattice.marks(group, cell), count, self.lattice.no_mark)[0]
         living = (~dead).nonzero().squeeze(1)
         facts, position, cell, drawn, ends = (_pick(each, living) for each in (facts, position, cell, drawn, ends))
@@ -176,13 +179,18 @@ class PenicillinNetwork(MaskedNetwork):
         named = dict(zip(self.names, facts.unbind(1), strict=True))
         return _Spots(named, position, cell, drawn.sum(1), partners, at, marks)
 
+    def _is_partner(self, turns_away: Tensor) -> Tensor:
+        return (turns_away > 0) & (turns_away % self.teams == 0)
+
     def _describe(self, spots: _Spots) -> Tensor:
-        """A row for each spot: 15 flags, which tell whether each count is above 0, and the site."""
+        """A row for each spot: 15 flags, which tell whether each count is above 0, any for a partner, and the site."""
         sites = self.lattice.sites(_pick(spots.marks, spots.position), spots.cell)
         facts, free, spare = spots.facts, spots.facts["feelers"] - spots.lines, self.feelers - spots.lines
         flags = [facts[name] for name in ("own", "opponent", "damage", "bred", "chosen", "triangle")]
         flags += [free, free - 1, free - 2, spare, spare - 1, spare - 2, spots.lines, spots.lines - 1]
         flags += [self.feelers - facts["feelers"]]
+        if self.has_partners:
+            flags += [self._is_partner(facts["opponent"]).long()]
         return torch.cat([torch.stack(flags).clamp_(0, 1).to(sites.dtype).T, sites], 1)
 
     def _triples(self, spots: _Spots) -> tuple[Tensor, ...]:

@@ -21,6 +21,14 @@ def cell_name(params: Params, cell: int) -> str:
     return "r{}c{}".format(*divmod(cell, params.cols))
 
 
+def letter(seat: int) -> str:
+    return chr(ord("A") + seat)
+
+
+def team_letters(params: Params, team: int) -> str:
+    return "".join(map(letter, range(team, params.players, params.num_teams)))
+
+
 def action_name(params: Params, action: int) -> str:
     kind, cell = divmod(action, params.rows * params.cols)
     return "pass" if kind == PASS else f"{VERBS[kind]} {cell_name(params, cell)}"
@@ -76,10 +84,8 @@ def text(params: Params, position: dict[str, Any]) -> str:
     marks = [" ."] * (params.rows * params.cols)
     scores = [0] * params.players
     for spot in position["spots"]:
-        letter = chr(ord("a") + spot["owner"])
-        marks[spot["cell"]] = (f"{letter.upper()}{spot['feelers']}", f"{letter}{spot['feelers']}", f"{letter}x")[
-            spot["damage"]
-        ]
+        mark = letter(spot["owner"]) + ("x" if spot["damage"] == DEAD else str(spot["feelers"]))
+        marks[spot["cell"]] = mark.lower() if spot["damage"] else mark
         scores[spot["owner"]] += spot["damage"] < DEAD
     out = ["    " + " ".join(f"{col:>2}" for col in range(params.cols))]
     out += [f"{row:>3} " + " ".join(marks[row * params.cols : (row + 1) * params.cols]) for row in range(params.rows)]
@@ -88,7 +94,9 @@ def text(params: Params, position: dict[str, Any]) -> str:
         lines = [
             "-".join(cell_name(params, end) for end in ends) for ends in position["lines"] if owner[ends[0]] == seat
         ]
-        out.append(f"{chr(ord('A') + seat)} player_{seat}: {score} living; lines: {' '.join(lines) or 'none'}")
+        out.append(f"{letter(seat)} player_{seat}: {score} living; lines: {' '.join(lines) or 'none'}")
+    for team in range(params.num_teams if params.has_partners else 0):
+        out.append(f"team {team_letters(params, team)}: {sum(scores[team :: params.num_teams])} living")
     due = _DUE[position["phase"]][1]
     if position["chosen"] is not None:
         due += f" from {cell_name(params, position['chosen'])}"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from petri.core.rules import MAX_PLAYERS
-from petri.files.schema import Count, Model, Real, Whole, fault
+from petri.files.schema import Count, Model, Natural, Real, Whole, fault
 
 MAX_CELLS = 4096
 MAX_SIDE = 128
@@ -15,9 +15,12 @@ MAX_FEELERS = 8
 _NOISE = 0.01
 """In units of 0.01 mm: more than the rounding of `11 * 25.4` or of a float32, and less than anybody means."""
 
+_FOR_FOUR: dict[str, Any] = {"players": 4, "paper_mm": (140, 140), "starting_spots": 4}
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
     "letter": {"paper_mm": (215.9, 279.4)},
+    "four": _FOR_FOUR,
+    "teams": _FOR_FOUR | {"teams": 2},
     "small": {"paper_mm": (140, 140), "starting_spots": 4},
 }
 
@@ -42,6 +45,18 @@ class Params(Model):
     max_feelers: Annotated[Whole, Field(ge=2, le=MAX_FEELERS)] = 5
     allow_pass: bool = False
     random_setup: bool = False
+    teams: Natural = 0
+    """0 is each for itself."""
+
+    @model_validator(mode="after")
+    def _teams_are_even(self) -> Self:
+        if self.teams == 1:
+            raise fault("teams", "one team has nobody to play against; teams is at least 2, or 0 for no teams")
+        if self.players % self.num_teams:
+            raise fault(
+                "teams", f"teams must divide players, and {self.players} players make no {self.teams} equal teams"
+            )
+        return self
 
     @model_validator(mode="after")
     def _lattice_fits(self) -> Self:
@@ -54,6 +69,14 @@ class Params(Model):
                 f"and {MAX_SIDE} a side; use a larger pitch_mm or a smaller paper_mm",
             )
         return self
+
+    @property
+    def num_teams(self) -> int:
+        return self.teams or self.players
+
+    @property
+    def has_partners(self) -> bool:
+        return self.num_teams < self.players
 
     @property
     def spot(self) -> int:

@@ -28,6 +28,8 @@ class Plan:
     breeds: Int
     hits: Int
     kills: Int
+    """Both count the opponents' spots less the partners', so they and `worth` may be below 0."""
+    hits_partner: Int
     worth: Float
     share: Float
     """Of its owner's territory. Only those who need it fill it in."""
@@ -46,16 +48,26 @@ def has_room(board: Board, state: State, corners: Triangle) -> bool:
 
 
 @inline
-def victims(board: Board, state: State, seat: int, corners: Triangle) -> tuple[int, int]:
-    """How many spots a triangle of this seat would hit, and how many of those would die."""
-    hits = kills = 0
+def are_partners(board: Board, seat: int, other: int) -> bool:
+    return seat != other and bool(board.team[seat] == board.team[other])
+
+
+@inline
+def victims(board: Board, state: State, seat: int, corners: Triangle) -> tuple[int, int, bool]:
+    """What a triangle of this seat would do: a plan's `hits`, `kills` and `hits_partner`."""
+    net_hits, net_kills, hits_partner = 0, 0, False
     for other in range(board.players):
         if other != seat:
+            hits = kills = 0
             for spot in state.alive[other]:
                 hit = triangle_touches(board, corners, centre(state, spot))
                 hits += hit
                 kills += hit & (state.damage[spot] == DEAD - 1)
-    return hits, kills
+            if are_partners(board, seat, other):
+                net_hits, net_kills, hits_partner = net_hits - hits, net_kills - kills, hits_partner or hits > 0
+            else:
+                net_hits, net_kills = net_hits + hits, net_kills + kills
+    return net_hits, net_kills, hits_partner
 
 
 @inline
@@ -87,7 +99,7 @@ def _within_reach(state: State, spot: int, unsated: Bitset) -> Bitset:
 
 @jit
 def find_plans(board: Board, state: State, seat: int, plans: Array) -> int:
-    """Fill the start of `plans` with a seat's plans that are worth something, and return their number."""
+    """Fill the start of `plans` with a seat's plans that would breed or hit, and return their number."""
     count = 0
     unsated = state.growable | state.free
     after_a = copy(state.alive[seat])
@@ -101,9 +113,9 @@ def find_plans(board: Board, state: State, seat: int, plans: Array) -> int:
                 if _cost(board, state, plan, a, b, c):
                     corners = triangle_of(state, a, b, c)
                     plan.breeds = has_room(board, state, corners)
-                    plan.hits, plan.kills = victims(board, state, seat, corners)
+                    plan.hits, plan.kills, plan.hits_partner = victims(board, state, seat, corners)
                     plan.worth = BREED_WORTH * plan.breeds + HIT_WORTH * plan.hits + KILL_WORTH * plan.kills
-                    count += bool(plan.worth > 0)
+                    count += bool(plan.worth > 0 or plan.hits_partner)
                     if count == len(plans):
                         return count
     return count

@@ -31,8 +31,10 @@ from petri.core.rules import MAX_PLAYERS
 
 _SOON = tuple(0.8**actions for actions in range(10))
 """What a triangle counts for, by the actions that it still needs: at most three lines and six feelers."""
+_LOSS_WEIGHT = 4.0
+"""In logits, for a point that a line would cost the mover's team."""
 
-_per_seat = stack_array(np.float64, MAX_PLAYERS)
+_per_team = stack_array(np.float64, MAX_PLAYERS)
 _per_spot = stack_array(np.float64, MAX_CELLS)
 
 
@@ -80,11 +82,20 @@ def _rate_places(board: Board, state: State, generator: Array, actions: Array, r
 
 @jit
 def _rate_work(board: Board, state: State, actions: Array, ratings: Array) -> None:
-    """An action is as good as the best plan that it advances, and a little better for each other one."""
-    plans, to_strengthen, to_link = new_plans(), _per_spot(), _per_spot()
+    """An action is as good as the best plan that it advances, and a little better for each other one.
+
+    It is worse for each triangle that it must close at the team's expense.
+    """
+    plans, to_strengthen, to_link, loss = new_plans(), _per_spot(), _per_spot(), _per_spot()
     for spot in state.alive[state.player]:
-        to_strengthen[spot] = to_link[spot] = 0.0
+        to_strengthen[spot] = to_link[spot] = loss[spot] = 0.0
     for plan in plans[: find_plans(board, state, state.player, plans)]:
+        if plan.worth <= 0:
+            for index in range(3 if plan.cost == 1 else 0):
+                corner = plan.corners[index]
+                no_other_line = state.phase == SECOND_END or len(partners(state, corner)) == 1
+                loss[corner] -= plan.worth * (no_other_line and advances_by_link(state, plan.corners, index))
+            continue
         appeal = (plan.worth / plan.cost) ** 3
         for index in range(3):
             corner = plan.corners[index]
@@ -96,6 +107,8 @@ def _rate_work(board: Board, state: State, actions: Array, ratings: Array) -> No
         kind, cell = decode(board, action)
         appeal = 0.0 if kind == PASS else (to_strengthen if kind == STRENGTHEN else to_link)[state.spot_at[cell]]
         ratings[index] = math.log(appeal + (1e-3 if kind == STRENGTHEN else 1e-4 if kind == LINK else 1e-5))
+        if kind == LINK:
+            ratings[index] -= _LOSS_WEIGHT * loss[state.spot_at[cell]]
 
 
 @inline
@@ -115,27 +128,29 @@ def advances_by_link(state: State, corners: Array, index: int) -> bool:
 
 @jit
 def evaluate(board: Board, state: State, generator: Array, actions: Array, values: Array) -> None:
-    """Estimate each seat's final score from its spots, its territory and its best attack.
+    """Estimate each team's final score from its spots, its territory and its best attack.
 
     The weights are rounded from a least-squares fit to the final margins of played games.
     """
-    plans, claims, cover, scores = new_plans(), per_cell(), per_cell(), _per_seat()
+    plans, claims, cover, scores = new_plans(), per_cell(), per_cell(), _per_team()
     clear(claims[: board.cells])
+    clear(scores)
     for seat in range(board.players):
-        own = plans[: find_plans(board, state, seat, plans)]
-        claim(board, state, seat, own, claims, cover)
+        team, own = board.team[seat], plans[: find_plans(board, state, seat, plans)]
+        claim(board, state, team, own, claims, cover)
         breeding = attack = 0.0
         for plan in own:
             breeding = max(breeding, _SOON[plan.cost] * plan.breeds)
             attack = max(attack, _SOON[plan.cost] * (plan.hits + 2 * plan.kills))
-        scores[seat] = 0.9 * breeding + 1.0 * attack
+        scores[team] += 0.9 * breeding + 1.0 * attack
         for spot in state.alive[seat]:
-            scores[seat] += 1 - 0.3 * state.damage[spot] + 0.03 * (board.max_feelers - state.used_feelers[spot])
-    scores[state.player] += state.waiting + 0.2 * (state.phase != MAY_SACRIFICE and state.phase != BREEDING)
-    for seat in range(board.players):
-        alone, whole = extent(board, state, seat, claims)
-        scores[seat] += 0.33 * alone + 0.3 * math.sqrt(whole)
+            scores[team] += 1 - 0.3 * state.damage[spot] + 0.03 * (board.max_feelers - state.used_feelers[spot])
+    action_due = state.phase != MAY_SACRIFICE and state.phase != BREEDING
+    scores[board.team[state.player]] += state.waiting + 0.2 * action_due
+    for team in range(board.num_teams):
+        alone, whole = extent(board, state, team, claims)
+        scores[team] += 0.33 * alone + 0.3 * math.sqrt(whole)
     for seat in range(board.players):
         values[seat] = 0.0
-        for other in range(board.players):
-            values[seat] += math.tanh((scores[seat] - scores[other]) / 12) / (board.players - 1)
+        for other in range(board.num_teams):
+            values[seat] += math.tanh((scores[board.team[seat]] - scores[other]) / 12) / (board.num_teams - 1)

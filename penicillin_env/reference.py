@@ -38,6 +38,7 @@ class Reference:
 
     def __init__(self, parameters: dict[str, Any], start: dict[str, Any]) -> None:
         self.players: int = parameters["players"]
+        self.teams: int = parameters.get("teams") or self.players
         self.starting_spots: int = parameters["starting_spots"]
         self.max_feelers: int = parameters["max_feelers"]
         self.allow_pass: bool = parameters["allow_pass"]
@@ -200,6 +201,7 @@ class Reference:
             if spot.owner != self.mover and spot.alive and self.gap(cell, triangle) <= 0:
                 spot.damage += 1
                 self.events["wound" if spot.alive else "kill"] += 1
+                self.events["partner hit"] += spot.owner in self.team_of(self.mover)
                 self.events["graze"] += self.gap(cell, triangle) == 0
 
     def finish_action(self) -> None:
@@ -227,14 +229,18 @@ class Reference:
 
     # The result
 
+    def team_of(self, player: int) -> range:
+        return range(player % self.teams, self.players, self.teams)
+
     def scores(self) -> list[int]:
         return [len(self.living(player)) for player in range(self.players)]
 
     def rewards(self) -> list[float]:
         if not self.terminated:
             return [0.0] * self.players
-        scores = self.scores()
-        return [sum((other < own) - (other > own) for other in scores) / (self.players - 1) for own in scores]
+        totals = [sum(len(self.living(member)) for member in self.team_of(player)) for player in range(self.players)]
+        teams = totals[: self.teams]
+        return [sum((other < own) - (other > own) for other in teams) / (self.teams - 1) for own in totals]
 
     def check(self, position: dict[str, Any]) -> None:
         spots = {it["cell"]: Spot(it["owner"], it["feelers"], it["damage"], it["bred"]) for it in position["spots"]}

@@ -48,6 +48,9 @@ class Board(BaseBoard):
     """By a line's span, `|rows| * cols + |cols|`: the largest cross product of a point at most a radius from it."""
     clearing: Annotated[Array, np.int32, "cells"]
     """Likewise: the smallest cross product of a point at least a radius from it."""
+    num_teams: Int
+    team: Annotated[Array, np.int64, MAX_PLAYERS]
+    """By seat, which saves a division."""
 
 
 class State(BaseState):
@@ -141,6 +144,7 @@ def make_boards(params: Params) -> Array:
     for name in ("players", "rows", "cols", "starting_spots", "max_feelers", "allow_pass", "random_setup"):
         board[name] = getattr(params, name)
     board["cells"] = rows * cols
+    board["num_teams"], board["team"] = params.num_teams, np.arange(MAX_PLAYERS) % params.num_teams
     board["spots_per_cell"] = params.max_spots / (rows * cols)
     board["crowded_rows"] = len(crowding)
     board["crowding"][: len(crowding)] = crowding

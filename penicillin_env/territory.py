@@ -16,8 +16,8 @@ per_cell = stack_array(np.int16, MAX_CELLS)
 
 
 @jit
-def claim(board: Board, state: State, seat: int, plans: Array, claims: Array, cover: Array) -> None:
-    """Set a seat's bit in `claims` for each cell that its plans enclose, and count those plans in `cover`."""
+def claim(board: Board, state: State, side: int, plans: Array, claims: Array, cover: Array) -> None:
+    """Set the bit of a seat or a team in `claims` for each cell that the plans enclose, and count them in `cover`."""
     clear(cover[: board.cells])
     for plan in plans:
         corners = plan_triangle(state, plan)
@@ -25,7 +25,7 @@ def claim(board: Board, state: State, seat: int, plans: Array, claims: Array, co
             for cell in inner_cells(board, corners, row):
                 cover[cell] += 1
     for cell in range(board.cells):
-        claims[cell] |= (cover[cell] > 0) << seat
+        claims[cell] |= (cover[cell] > 0) << side
 
 
 @jit
@@ -39,10 +39,10 @@ def share_of(board: Board, state: State, plan: Any, cover: Array) -> float:
 
 
 @inline
-def extent(board: Board, state: State, seat: int, claims: Array) -> tuple[float, float]:
-    """A seat's territory in spots: what it alone claims, and all that it claims."""
+def extent(board: Board, state: State, side: int, claims: Array) -> tuple[float, float]:
+    """A side's territory in spots: what it alone claims, and all that it claims."""
     alone = whole = 0
     for cell in state.room:
-        alone += claims[cell] == 1 << seat
-        whole += claims[cell] >> seat & 1
+        alone += claims[cell] == 1 << side
+        whole += claims[cell] >> side & 1
     return alone * board.spots_per_cell, whole * board.spots_per_cell

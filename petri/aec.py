@@ -48,8 +48,8 @@ class Env(AECEnv[str, Observation, int | None]):
         game: a game's name, or a Game.
         observation: the name of a view; None is the game's default, planes.
         illegal_action: "raise" raises ValueError and changes nothing. "lose" ends the game, with -1 for the
-            offender and +1 shared among the others.
-        dense_reward: what every step pays each seat for a point of change in its score margin.
+            offender's team and +1 shared among the other teams.
+        dense_reward: what every step pays each seat for a point of change in its team's score margin.
         render_mode: what `render` returns: "ansi" (text), "svg" or "rgb_array". With "human", every step shows the
             picture in a window, or prints the text where there is no screen. Pictures show hidden cards too.
         **parameters: `variant`, and any of the game's parameters.
@@ -151,7 +151,7 @@ class Env(AECEnv[str, Observation, int | None]):
         self._cumulative_rewards = dict(self.rewards)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self._margin = margins(np.array(scores)) if self._dense else 0.0
+        self._margin = margins(np.array(scores), self.game.num_teams) if self._dense else 0.0
         self.infos = {agent: {"score": score, "illegal": 0} for agent, score in zip(self.agents, scores, strict=True)}
         if self.status != RUNNING:
             self._finish(self.status)
@@ -181,7 +181,7 @@ class Env(AECEnv[str, Observation, int | None]):
             self.render()
 
     def _pay(self, status: int) -> None:
-        rewards, margin = self.game.results(self.states)[0][0], margins(self._scores)
+        rewards, margin = self.game.results(self.states)[0][0], margins(self._scores, self.game.num_teams)
         rewards += self._dense * (margin - self._margin)
         self.rewards, self._margin = dict(zip(self.agents, rewards.tolist(), strict=True)), margin
         self._accumulate_rewards()

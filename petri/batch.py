@@ -199,7 +199,7 @@ class Batch:
                 self._step,
                 (self._forfeit,),
             )
-        before = margins(game.results(states)[1]) if self._dense else None
+        before = margins(game.results(states)[1], game.num_teams) if self._dense else None
         buffers, step = self._reused or self._new_buffers()
         arguments = (game.boards, states, moves, *own, not self._copy, self._work.copy(), *buffers)
         truncations = sum(run_together(kernel, self._threads, *arguments))
@@ -207,7 +207,7 @@ class Batch:
             checked_actions(game, states, moves, self._forfeit)  # It raises, with the game and the rule.
         self.actions = moves
         if before is not None:
-            step.rewards[:] += self._dense * (margins(step.scores) - before)
+            step.rewards[:] += self._dense * (margins(step.scores, game.num_teams) - before)
         return step._replace(final_observation=self._last_views[step.truncated]) if truncations else step
 
     def _moves(self, actions: Any) -> Array:

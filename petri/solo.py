@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from petri.aec import Env, forfeits
+from petri.agents.base import Agent
 from petri.agents.loading import load_agent
 from petri.compiled.jit import bind
 from petri.compiled.record import Array
@@ -41,6 +42,8 @@ class Solo:
         game: a game's name, or a Game.
         num_envs: how many games.
         opponent: whatever `load_agent` takes.
+        partner: in a game with teams, the agent in the other seats of the learner's team. With None, the learner
+            moves for its whole team.
         seat: the learner's, or "random" for a new one in each game.
         trust: for `load_agent`.
         max_episode_steps: after this many of the learner's moves, a game is truncated.
@@ -51,6 +54,7 @@ class Solo:
     RENDER_MODES = ("ansi", "rgb_array", "svg")
 
     render_mode: str | None = None
+    _partner: Agent | None = None
     _limit: int | None = None
     _moves: Array
     """The learner's, in each game. They are counted only under a limit."""
@@ -61,6 +65,7 @@ class Solo:
         num_envs: int,
         *,
         opponent: Any = "heuristic",
+        partner: Any = None,
         seat: int | str = "random",
         trust: bool = False,
         illegal_action: str = "lose",
@@ -79,6 +84,11 @@ class Solo:
         self._seat = None if isinstance(seat, str) else check_count("seat", seat, 0, self.game.players - 1)
         self._opponent = load_agent(opponent, 0, trust=trust)
         self._opponent.check(self.game)
+        if partner is not None:
+            if self.game.num_teams == self.game.players:
+                raise InvalidInputError(f"partner needs a game with teams, and in this {self.game.name} nobody has one")
+            self._partner = load_agent(partner, 0, trust=trust)
+            self._partner.check(self.game)
         self._forfeit, self._dense, self._warned = forfeits(illegal_action), check_weight(dense_reward), False
         self._all = np.arange(self.num_envs)
         self._states: Array | None = None
@@ -158,9 +168,22 @@ class Solo:
         raise InvalidInputError(f"{_DEALS} games in a row ended before the learner's first move; choose another seat")
 
     def _reply(self, states: Array, seats: Array, rngs: Array) -> None:
+        """Play on until the learner is to move. If it moves for its whole team, `seats` follows it."""
+        teams = self.game.num_teams
         while len(which := np.flatnonzero((states["status"] == RUNNING) & (states["player"] != seats))):
-            moves = self._opponent.choose(self.game, states, which, rngs)
-            play_checked(self.game, states, which, moves, self._opponent.name)
+            if teams == self.game.players:
+                self._let_move(self._opponent, states, which, rngs)
+                continue
+            ours = (states["player"][which] - seats[which]) % teams == 0
+            self._let_move(self._opponent, states, which[~ours], rngs)
+            if self._partner is None:
+                seats[which[ours]] = states["player"][which[ours]]
+            else:
+                self._let_move(self._partner, states, which[ours], rngs)
+
+    def _let_move(self, agent: Agent, states: Array, which: Array, rngs: Array) -> None:
+        if len(which):
+            play_checked(self.game, states, which, agent.choose(self.game, states, which, rngs), agent.name)
 
     def ended(self) -> Array:
         """For each game, whether it is over or has reached `max_episode_steps`."""
@@ -191,7 +214,7 @@ class Solo:
 
     def _play(self, which: Array, moves: Array) -> Outcome:
         game, states, own = self.game, self.states, (self._all, self.seats)
-        before = margins(game.results(states)[1])[own] if self._dense else 0.0
+        before = margins(game.results(states)[1], game.num_teams)[own] if self._dense else 0.0
         game.play(states, which, moves)
         if self._limit is not None:
             self._moves[which] += 1
@@ -205,7 +228,7 @@ class Solo:
                 "or pass illegal_action='raise' to hear why",
                 stacklevel=4,
             )
-        paid = rewards[own] + (self._dense * (margins(scores)[own] - before) if self._dense else 0.0)
+        paid = rewards[own] + (self._dense * (margins(scores, game.num_teams)[own] - before) if self._dense else 0.0)
         terminated = (status != RUNNING) & (status != TRUNCATED)
         return Outcome(paid, terminated, status == TRUNCATED if self._limit is None else self.ended() & ~terminated)
 

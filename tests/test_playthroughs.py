@@ -21,17 +21,23 @@ FOLDER = Path(__file__).with_name("playthroughs")
 AGENTS = ("careful",) * 3 + ("heuristic",) * 2 + ("random",)
 CASES = {
     "fungal-standard": {},
+    "fungal-generated": {"variant": "generated"},
+    "fungal-generated-test": {"variant": "generated-test"},
     "fungal-small": {"variant": "small"},
     "fungal-tiny": {"variant": "tiny"},
     "fungal-tiny-deadlock": {"variant": "tiny", "tiles": 1},
     "penicillin-standard": {},
     "penicillin-letter": {"variant": "letter"},
+    "penicillin-four": {"variant": "four"},
+    "penicillin-teams": {"variant": "teams"},
     "penicillin-small": {"variant": "small"},
     "penicillin-small-three-players": {"variant": "small", "players": 3},
     "penicillin-small-random-setup": {"variant": "small", "random_setup": True},
     "penicillin-small-allow-pass": {"variant": "small", "allow_pass": True, "starting_spots": 1},
 }
 SEED = 0
+LATER = [("teams", 0), ("boards", "fixed"), ("num_boards", 0)]
+"""Parameters that release 0.1 lacks, with the defaults that keep its games."""
 EVENTS = {
     "fungal": ["cut", "deadlock", "empty supply", "flip", "redraw", "reshuffle", "truncation", "win"],
     "penicillin": ["breeding", "double triangle", "end by passing", "kill", "sacrifice", "skipped player", "wound"],
@@ -95,12 +101,11 @@ def completed(name, actions):
 def playthrough(name, actions):
     env, actions = begin(name), completed(name, actions)
     game = env.game
+    parameters = {key: value for key, value in game.parameters().items() if (key, value) not in LATER}
     lines = [
         f"{env.metadata['name']} with {json.dumps(CASES[name])} and seed {SEED}",
         *wrapped(
-            f"parameters: {json.dumps(game.parameters(), separators=(', ', ':')).replace(', ', ',')}".replace(
-                ',"', ', "'
-            )
+            f"parameters: {json.dumps(parameters, separators=(', ', ':')).replace(', ', ',')}".replace(',"', ', "')
         ),
         f"actions: {game.num_actions}",
         *(f"{view_name}: {np.dtype(view.dtype)} {view.shape}" for view_name, view in game.views.items()),

@@ -69,8 +69,9 @@ def _next_commands(config: "Config", folder: Path) -> list[list[str]]:
         options += ["--set", f"{key}={json.dumps(value)}"] * (value != preset[key])
     options += ["--trust"] * (metadata.network.is_imported or metadata.play == "algorithm")
     agent = str(folder) if len(folder.parts) > 1 else f"./{folder}"  # It might be named like a built-in agent.
+    teams = game.num_teams
     return [
-        ["match", name, agent, *["heuristic"] * (game.players - 1), "--games", str(_games(game.players)), *options],
+        ["match", name, agent, *["heuristic"] * (teams - 1), "--games", str(_games(teams)), *options],
         ["play", name, *[agent] * (game.players - 1), *options],
         ["report", agent, "--out", str(folder / "curves.png")],
     ]

@@ -121,6 +121,8 @@ class Evaluation(Model):
     every: Count = 250_000
     games: Annotated[Count, Field(le=100_000)] = 200
     opponents: Annotated[Agents, Field(min_length=1)] = ("careful", "heuristic")
+    setups: Annotated[tuple[dict[str, Any], ...], Field(max_length=8)] = ()
+    """Played besides the league's. They have no say in which checkpoint is the best."""
 
 
 class Config(GameSpec, Versioned):
@@ -160,8 +162,11 @@ class Config(GameSpec, Versioned):
             raise fault("search", "alphazero needs search.simulations of at least 1")
         if self.algorithm == "sb3" and len(self.league.setups) > 1:
             raise fault("league", "sb3 trains in one setup, so league.setups cannot list more; use ppo for several")
-        if len({self.checked_game(**fold_keys(setup)).players for setup in self.league.setups}) > 1:
-            raise fault("league", "the league's setups must have one number of players")
+        games = [self.checked_game(**fold_keys(setup)) for setup in self.league.setups]
+        if len({(game.players, game.num_teams) for game in games}) > 1:
+            raise fault("league", "the league's setups must have one number of players, and of teams")
+        for setup in self.evaluation.setups:
+            self.checked_game(**fold_keys(setup))
         return self
 
     if not TYPE_CHECKING:
@@ -191,14 +196,18 @@ class Config(GameSpec, Versioned):
         """The game in each of the league's setups."""
         return [self.make_game(**fold_keys(setup)) for setup in self.league.setups]
 
+    def held_out_games(self) -> list[Game]:
+        """The game in each of the evaluation's own setups."""
+        return [self.make_game(**fold_keys(setup)) for setup in self.evaluation.setups]
+
     def resolved(self) -> Self:
         """With the game's parameters spelt out and `best` pinned, so that it means the same for ever."""
-        config = super().resolved().with_best(None)
+        config, sections = super().resolved().with_best(None), {}
         # A setup's own variant would now be hidden by the parameters, so it is spelt out too.
-        setups = tuple(
-            {k: v for k, v in game.parameters().items() if v != config.parameters[k]} for game in self.games()
-        )
-        return config.model_copy(update={"league": config.league.model_copy(update={"setups": setups})})
+        for key, games in (("league", self.games()), ("evaluation", self.held_out_games())):
+            setups = tuple({k: v for k, v in game.parameters().items() if v != config.parameters[k]} for game in games)
+            sections[key] = getattr(config, key).model_copy(update={"setups": setups})
+        return config.model_copy(update=sections)
 
     def with_best(self, best: str | None, sections: Iterable[str] = ("league", "evaluation")) -> Self:
         """With `best` pinned to this name or, for None, to the newest."""

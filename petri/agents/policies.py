@@ -7,6 +7,7 @@ Game `g` draws from `rngs[g]` alone, so its moves do not depend on which games s
 from petri.compiled import rng
 from petri.compiled.jit import jit
 from petri.compiled.record import Array
+from petri.core.boards import board_of
 from petri.core.kernels import AnyPlayers, AnyRules, fetch_ahead
 
 
@@ -24,7 +25,9 @@ def random(
 ) -> None:
     for row in range(len(which)):
         game = which[row]
-        moves[row] = legal[rng.below(rngs[game], rules.legal_actions(boards[0], states[game], legal))]
+        moves[row] = legal[
+            rng.below(rngs[game], rules.legal_actions(board_of(boards, states[game]), states[game], legal))
+        ]
 
 
 @jit
@@ -42,7 +45,7 @@ def careful(
     for row in range(len(which)):
         game = which[row]
         fetch_ahead(states, game)
-        moves[row] = players.careful(boards[0], states[game], rngs[game], legal)
+        moves[row] = players.careful(board_of(boards, states[game]), states[game], rngs[game], legal)
 
 
 @jit
@@ -60,8 +63,8 @@ def heuristic(
     """The best-rated action, with ties broken at random."""
     for row in range(len(which)):
         game = which[row]
-        count = rules.legal_actions(boards[0], states[game], legal)
-        players.rate(boards[0], states[game], rngs[game], legal[:count], ratings)
+        count = rules.legal_actions(board_of(boards, states[game]), states[game], legal)
+        players.rate(board_of(boards, states[game]), states[game], rngs[game], legal[:count], ratings)
         moves[row] = legal[best_index(ratings[:count], rngs[game])]
 
 
@@ -92,8 +95,8 @@ def mark_best(
 ) -> None:
     for row in range(len(which)):
         state = states[which[row]]
-        count = rules.legal_actions(boards[0], state, legal)
-        players.rate(boards[0], state, generator, legal[:count], ratings)
+        count = rules.legal_actions(board_of(boards, state), state, legal)
+        players.rate(board_of(boards, state), state, generator, legal[:count], ratings)
         top = ratings[0]
         for index in range(count):
             top = max(top, ratings[index])

@@ -46,7 +46,7 @@ def export(
         np.savez_compressed(packed := io.BytesIO(), **arrays)
         _refuse_existing(out)
         write_atomically(out, packed.getvalue())
-    warn_unless_balanced(games, chosen.players)
+    warn_unless_balanced(games, len(agents))
     typer.echo(f"Wrote {len(arrays['action']):,} moves of {games:,} games to {out}")
 
 

@@ -28,7 +28,7 @@ from petri.evaluation.replay import record_match
 from petri.files.storage import claim_output
 from petri.jobs.progress import progress_bar
 
-Agents = Annotated[list[str], typer.Argument(help="One for each seat: a name, a run folder or a checkpoint.")]
+Agents = Annotated[list[str], typer.Argument(help="One for each seat or team: a name, a run folder or a checkpoint.")]
 Games = Annotated[int, typer.Option(min=1, max=MAX_GAMES)]
 
 
@@ -80,7 +80,7 @@ def match(
         if record is not None:
             _refuse_replays(record)
             record_match(chosen, result, record)
-    warn_unless_balanced(games, chosen.players)
+    warn_unless_balanced(games, len(agents))
     summary = result.summary()
     distinct = summary["distinct_games"]
     if 2 * distinct < games:
@@ -89,8 +89,10 @@ def match(
         print_json(summary)
         return
     rows = [(row["name"], *result_cells(row), *map(_score, row["by_seat"])) for row in summary["agents"]]
-    print_table(("agent", *RESULT_COLUMNS, *(f"seat {seat}" for seat in range(chosen.players))), rows)
-    seats = ", ".join(f"seat {row['seat']} scores {row['score']:.3f}" for row in summary["seats"])
+    held = "seat" if len(agents) == chosen.players else "team"
+    print_table(("agent", *RESULT_COLUMNS, *(f"{held} {seat}" for seat in range(len(agents)))), rows)
+    side = "seat" if chosen.num_teams == chosen.players else "team"
+    seats = ", ".join(f"{side} {row['seat']} scores {row['score']:.3f}" for row in summary["seats"][: chosen.num_teams])
     typer.echo(f"{games} games, {distinct} distinct; {seats}")
 
 

@@ -14,7 +14,7 @@ Browser = Annotated[bool, typer.Option(help="Open the page, besides printing its
 Seats = Annotated[
     list[str] | None,
     typer.Argument(
-        help="`human` or an agent for each seat. If no seat is `human`, you take one before them. "
+        help="`human` or an agent for each seat, or for each team. If no seat is `human`, you take one before them. "
         "The default is `human heuristic`.",
         show_default=False,
     ),
@@ -48,6 +48,8 @@ def play(
     chosen = chosen_game(game, variant, settings, len(names) if len(names) > 1 else None)
     if len(names) == 1:
         names += [_OPPONENT] * (chosen.players - 1)
+    elif len(names) == chosen.num_teams:
+        names *= chosen.players // chosen.num_teams
     agents = [None if name == HUMAN else load_agent(name, seed, trust=trust) for name in names]
     advising = adviser or next((name for name in names if name != HUMAN), _OPPONENT)
     serve(play_app(Table(chosen, agents, load_agent(advising, 0, trust=trust), seed)), port, browser)

@@ -7,6 +7,7 @@ import numpy as np
 
 from petri.compiled.jit import jit
 from petri.compiled.record import Array
+from petri.core.boards import board_of
 from petri.core.features import Features
 from petri.core.game import Game
 from petri.core.kernels import AnyRules
@@ -50,14 +51,21 @@ def _write_games(
     piece = move = 0
     for row in range(len(which)):
         state = states[which[row]]
-        count = rules.legal_actions(boards[0], state, legal)
+        count = rules.legal_actions(board_of(boards, state), state, legal)
         if move + count > len(actions) or piece + max_pieces > len(pieces):
             return row, piece, move
         for index in range(count):
             actions[move + index] = legal[index]
         own = slice(move, move + count)
         written = write(
-            boards[0], state, legal[:count], summary[row], pieces[piece:], links[piece:], moves[own], targets[own]
+            board_of(boards, state),
+            state,
+            legal[:count],
+            summary[row],
+            pieces[piece:],
+            links[piece:],
+            moves[own],
+            targets[own],
         )
         piece_counts[row], move_counts[row] = written, count
         piece, move = piece + written, move + count

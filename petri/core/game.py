@@ -15,7 +15,7 @@ import numpy as np
 
 from petri.compiled.jit import bind
 from petri.compiled.record import Array
-from petri.core import kernels
+from petri.core import kernels, teams
 from petri.core.features import Features
 from petri.core.view import View
 from petri.errors import IllegalActionError, InvalidInputError, choose, require
@@ -57,7 +57,7 @@ class Game(ABC):
     num_actions: int
     """The size of the action space."""
     boards: Array
-    """An array of one board."""
+    """An array of one board, or of several as `petri.core.boards` describes."""
     state_dtype: np.dtype[Any]
     """The record that holds one game."""
     views: Mapping[str, View]
@@ -92,6 +92,15 @@ class Game(ABC):
     @abstractmethod
     def text(self, states: Array) -> str:
         """The table, for a terminal, as the player to move sees it."""
+
+    @functools.cached_property
+    def num_teams(self) -> int:
+        """Seat `s` is in team `s % num_teams`, and partners are paid alike. Without teams, it is `players`."""
+        return teams.num_teams(self.boards[0])
+
+    def on_board_of(self, states: Array) -> "Game":
+        """The same game with only the board that this state is on, which a replay stores."""
+        return self
 
     def full_view(self, view: View) -> View:
         """What `state()` shows, from seat 0, beside observations of this view. Games that hide things override it."""

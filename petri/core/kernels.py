@@ -1,6 +1,6 @@
 """The compiled loops behind every front end. They know no game: `bind` fixes their first arguments.
 
-`boards` is an array of one board. Arrays of one record cross from Python faster than records do.
+`boards` is an array even if it has one board: arrays of one record cross from Python faster than records do.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,9 @@ from petri.compiled.jit import inline, jit
 from petri.compiled.memory import clear, fetch_add, peek, prefetch
 from petri.compiled.record import Array
 from petri.compiled.shares import claim
+from petri.core.boards import board_of, draw_board
 from petri.core.rules import FORFEITED, RUNNING, TERMINATED, TRUNCATED, BaseBoard, BaseState, Players, Rules
+from petri.core.teams import num_teams
 
 AnyRules: TypeAlias = Rules[Any, Any]
 AnyPlayers: TypeAlias = Players[Any, Any]
@@ -35,12 +37,13 @@ def fetch_ahead(states: Array, index: int) -> None:
 
 
 @jit
-def start(rules: AnyRules, board: BaseBoard, state: BaseState, seed: int) -> None:
+def start(rules: AnyRules, boards: Array, state: BaseState, seed: int) -> None:
     state.seed = seed
     state.rng[0] = rng.mix(np.uint64(seed))
     state.steps = 0
     state.status = RUNNING
-    rules.reset(board, state)
+    draw_board(boards, state)
+    rules.reset(board_of(boards, state), state)
 
 
 @inline
@@ -48,7 +51,8 @@ def payoff(rules: AnyRules, board: BaseBoard, state: BaseState, seat: int) -> fl
     if state.status == TERMINATED:
         return rules.reward(board, state, seat)
     if state.status == FORFEITED:
-        return -1.0 if seat == state.player else 1.0 / (board.players - 1)
+        teams = num_teams(board)
+        return -1.0 if seat % teams == state.player % teams else 1.0 / (teams - 1)
     return 0.0
 
 
@@ -75,7 +79,7 @@ def _observe(
 @jit
 def start_games(rules: AnyRules, boards: Array, states: Array, seeds: Array) -> None:
     for game in range(len(states)):
-        start(rules, boards[0], states[game], seeds[game])
+        start(rules, boards, states[game], seeds[game])
 
 
 @jit
@@ -85,16 +89,18 @@ def following_seed(seed: int) -> int:
 
 @jit
 def legal_actions(rules: AnyRules, boards: Array, states: Array, index: int, actions: Array) -> int:
-    return rules.legal_actions(boards[0], states[index], actions) if states[index].status == RUNNING else 0
+    state = states[index]
+    return rules.legal_actions(board_of(boards, state), state, actions) if state.status == RUNNING else 0
 
 
 @jit
 def results(rules: AnyRules, boards: Array, states: Array, rewards: Array, scores: Array) -> None:
     """Write every seat's reward (0 while a game runs) and score."""
     for game in range(len(states)):
-        for seat in range(boards[0].players):
-            rewards[game, seat] = payoff(rules, boards[0], states[game], seat)
-            scores[game, seat] = rules.score(boards[0], states[game], seat)
+        board = board_of(boards, states[game])
+        for seat in range(board.players):
+            rewards[game, seat] = payoff(rules, board, states[game], seat)
+            scores[game, seat] = rules.score(board, states[game], seat)
 
 
 @jit
@@ -102,7 +108,7 @@ def play_one(
     rules: AnyRules, boards: Array, states: Array, action: int, forfeit: bool, scores: Array
 ) -> tuple[int, int]:
     """Step the only game. Return the next mover and the status, which is REFUSED if nothing has changed."""
-    board, state = boards[0], states[0]
+    board, state = board_of(boards, states[0]), states[0]
     if not forfeit and not rules.is_legal(board, state, action):
         return state.player, REFUSED
     _move(rules, board, state, action, forfeit)
@@ -115,7 +121,7 @@ def play_one(
 def observe_one(
     rules: AnyRules, observe: Observe, boards: Array, states: Array, seat: int, view: Array, mask: Array
 ) -> None:
-    _observe(rules, observe, boards[0], states[0], seat, view, mask)
+    _observe(rules, observe, board_of(boards, states[0]), states[0], seat, view, mask)
 
 
 @jit
@@ -124,7 +130,15 @@ def observe_games(
 ) -> None:
     for row in range(len(which)):
         state = states[which[row]]
-        _observe(rules, observe, boards[0], state, state.player if seat == MOVER else seat, views[row], masks[row])
+        _observe(
+            rules,
+            observe,
+            board_of(boards, state),
+            state,
+            state.player if seat == MOVER else seat,
+            views[row],
+            masks[row],
+        )
 
 
 @jit
@@ -135,7 +149,9 @@ def first_refused(
     for game in range(first, stop):
         fetch_ahead(states, game)
         action = actions[game]
-        if not 0 <= action < size or not (forfeit or rules.is_legal(boards[0], states[game], action)):
+        if not 0 <= action < size or not (
+            forfeit or rules.is_legal(board_of(boards, states[game]), states[game], action)
+        ):
             return game
     return -1
 
@@ -144,7 +160,7 @@ def first_refused(
 def play_games(rules: AnyRules, boards: Array, states: Array, which: Array, actions: Array) -> None:
     """Step some running games, by actions that are in range, and leave those that end as they are."""
     for row in range(len(which)):
-        _move(rules, boards[0], states[which[row]], actions[row], True)
+        _move(rules, board_of(boards, states[which[row]]), states[which[row]], actions[row], True)
 
 
 @inline
@@ -167,7 +183,7 @@ def _all_allowed(
 def _step_some(
     rules: AnyRules,
     observe: Observe,
-    board: BaseBoard,
+    boards: Array,
     states: Array,
     games: range,
     actions: Array,
@@ -185,6 +201,7 @@ def _step_some(
     for game in games:
         prefetch(states[min(game + 1, len(states) - 1)], _ALL_BYTES)
         state = states[game]
+        board = board_of(boards, state)
         if reused:
             rules.mark_legal(board, state, masks[game], 0)
         else:
@@ -200,7 +217,8 @@ def _step_some(
             observe(board, state, state.player, last_views[game], False)
             truncations += 1
         if state.status != RUNNING:
-            start(rules, board, state, rng.next_seed(state.seed))
+            start(rules, boards, state, rng.next_seed(state.seed))
+            board = board_of(boards, state)
         players[game] = state.player
         observe(board, state, state.player, views[game], reused and state.steps > 0)
         rules.mark_legal(board, state, masks[game], 1)
@@ -229,7 +247,7 @@ def step_games(
         return REFUSED
     truncations, games = 0, claim(work[1], thread)
     while len(games):
-        truncations += _step_some(rules, observe, boards[0], states, games, actions, forfeit, outputs, reused)
+        truncations += _step_some(rules, observe, boards, states, games, actions, forfeit, outputs, reused)
         games = claim(work[1], thread)
     return truncations
 
@@ -260,7 +278,7 @@ def choose_and_step_games(
     while len(games):
         own = slice(games.start, games.stop)
         policy(rules, players, boards, states, every[own], rngs, actions[own], legal[thread], ratings[thread])
-        truncations += _step_some(rules, observe, boards[0], states, games, actions, False, outputs, reused)
+        truncations += _step_some(rules, observe, boards, states, games, actions, False, outputs, reused)
         games = claim(work[1], thread)
     return truncations
 
@@ -269,7 +287,7 @@ def choose_and_step_games(
 def determinize(rules: AnyRules, boards: Array, copies: Array, which: Array, rngs: Array) -> None:
     """Deal anew what the mover cannot see in `copies`, which are of the games `which`."""
     for row in range(len(copies)):
-        rules.resample(boards[0], copies[row], rngs[which[row]])
+        rules.resample(board_of(boards, copies[row]), copies[row], rngs[which[row]])
 
 
 @jit
@@ -285,5 +303,5 @@ def estimate_values(
 ) -> None:
     """Write the game's own estimate of every seat's reward, under a new deal. It spoils `copies`."""
     for row in range(len(copies)):
-        rules.resample(boards[0], copies[row], rngs[which[row]])
-        players.evaluate(boards[0], copies[row], rngs[which[row]], actions, values[row])
+        rules.resample(board_of(boards, copies[row]), copies[row], rngs[which[row]])
+        players.evaluate(board_of(boards, copies[row]), copies[row], rngs[which[row]], actions, values[row])

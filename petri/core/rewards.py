@@ -1,15 +1,18 @@
 """Reward shaping by the score margin. A bare win or loss says nothing about play in a game that is already decided.
 
 The optional dense reward pays, at every step, a weight times the change in each seat's margin. A trainer's shaped
-return mixes the final reward with the final margin.
+return mixes the final reward with the final margin. Where there are teams, a seat's margin is its team's.
 """
 
 import math
 import numbers
 from typing import Any
 
-from petri.compiled.jit import jit
+import numpy as np
+
+from petri.compiled.jit import bind, jit
 from petri.compiled.record import Array
+from petri.core.teams import team_scores
 from petri.errors import InvalidInputError
 
 
@@ -19,22 +22,24 @@ def check_weight(weight: Any) -> float:
     return float(weight)
 
 
-def margins(scores: Array) -> Array:
-    """Along the last axis, each score less the mean of the others. They sum to zero."""
+def margins(scores: Array, teams: int | None = None) -> Array:
+    """Along the last axis, for each seat: its team's score less the mean of the other teams'. They sum to zero."""
     players = scores.shape[-1]
+    if teams is not None and teams < players:
+        return np.tile(margins(team_scores(scores, teams)), players // teams)
     lead: Array = (players * scores - scores.sum(-1, keepdims=True)) / (players - 1)
     return lead
 
 
 @jit
 def shaped_return(rewards: Array, scores: Array, terminated: bool, margin: tuple[float, float], values: Array) -> None:
-    """Write each seat's value. `margin` is (weight, scale in points). The values sum to 0, and are 0 on truncation."""
+    """Write each team's value. `margin` is (weight, scale in points). The values sum to 0, and are 0 on truncation."""
     weight, scale = margin
-    for seat in range(len(rewards)):
+    for team in range(len(rewards)):
         lead = 0.0
         for other in range(len(rewards)):
-            lead += math.tanh((scores[seat] - scores[other]) / scale) / (len(rewards) - 1)
-        values[seat] = (1 - weight) * rewards[seat] + weight * lead if terminated else 0.0
+            lead += math.tanh((scores[team] - scores[other]) / scale) / (len(rewards) - 1)
+        values[team] = (1 - weight) * rewards[team] + weight * lead if terminated else 0.0
 
 
 @jit
@@ -43,3 +48,11 @@ def shaped_returns(
 ) -> None:
     for game in range(len(rewards)):
         shaped_return(rewards[game], scores[game], terminated[game], margin, values[game])
+
+
+def seat_returns(rewards: Array, scores: Array, terminated: Array, margin: tuple[float, float], teams: int) -> Array:
+    """The shaped return of every seat, as float32. It and the first two arguments are (games, players)."""
+    paid = np.ascontiguousarray(rewards[:, :teams], np.float32)
+    values = np.zeros_like(paid)
+    bind(shaped_returns)(paid, team_scores(scores, teams), terminated, margin, values)
+    return np.tile(values, rewards.shape[1] // teams)

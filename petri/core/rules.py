@@ -17,6 +17,8 @@ RUNNING, TERMINATED, TRUNCATED, FORFEITED = range(4)
 
 
 class BaseBoard:
+    """A game with teams adds a field `num_teams`, as `petri.core.teams` describes."""
+
     players: Int
 
 
@@ -56,7 +58,7 @@ class Rules(Protocol[B, S]):
         """A seat's score so far."""
 
     def reward(self, board: B, state: S, seat: int) -> float:
-        """A seat's reward in a terminated game, from -1 to 1. The seats' rewards sum to zero."""
+        """A seat's reward in a terminated game, from -1 to 1. The rewards sum to zero, and partners' are equal."""
 
     def resample(self, board: B, state: S, rng: Array) -> None:
         """Deal anew all that the player to move cannot see. The result must not depend on what it was."""

@@ -9,7 +9,8 @@ import numpy as np
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.core.rules import FORFEITED, RUNNING, TRUNCATED
-from petri.drawing.colours import INK, SEATS
+from petri.core.teams import team_scores
+from petri.drawing.colours import INK, SEATS, by_team
 from petri.drawing.scene import Point, Scene, Shape, Text, fitted
 from petri.drawing.words import listed
 
@@ -86,9 +87,19 @@ class Artist:
 
     def __init__(self, game: Game) -> None:
         self.game, self.title = game, game.name.capitalize()
+        if game.num_teams < game.players:
+            self.colours = by_team(game.players, game.num_teams)
 
     def seat_name(self, seat: int) -> str:
         return f"player_{seat}"
+
+    def team_name(self, team: int) -> str:
+        """Without teams, that is the name of the seat."""
+        return f"team_{team}" if self.game.num_teams < self.game.players else self.seat_name(team)
+
+    def team_scores(self, states: Array) -> list[int]:
+        scores: list[int] = team_scores(self.game.results(states)[1][0], self.game.num_teams).tolist()
+        return scores
 
     def scene(self, states: Array, seat: int | None = None) -> Scene:
         """The table as a seat sees it, or with nothing hidden for None."""
@@ -138,22 +149,22 @@ class Artist:
 
     def ending(self, states: Array) -> str:
         """Why the rules ended a game that was neither truncated nor forfeited."""
-        scores = (f"{score} for {self.seat_name(seat)}" for seat, score in enumerate(self.game.results(states)[1][0]))
+        scores = (f"{score} for {self.team_name(team)}" for team, score in enumerate(self.team_scores(states)))
         return f"The final scores are {listed(scores)}."
 
     def winners(self, states: Array) -> list[str]:
-        """The names of those in first place at the end, or none if that is everybody."""
-        rewards = self.game.results(states)[0][0]
+        """The names of the teams in first place at the end, or none if that is everybody."""
+        rewards = self.game.results(states)[0][0, : self.game.num_teams]
         first = np.flatnonzero(rewards == rewards.max())
-        return [] if len(first) == len(rewards) else [self.seat_name(int(seat)) for seat in first]
+        return [] if len(first) == len(rewards) else [self.team_name(int(team)) for team in first]
 
     def status(self, states: Array) -> str:
         """Who is to move, or how the game ended."""
-        status, mover = int(states["status"][0]), self.seat_name(int(states["player"][0]))
+        status, mover = int(states["status"][0]), int(states["player"][0])
         if status == RUNNING:
-            return f"{mover} to move"
+            return f"{self.seat_name(mover)} to move"
         if status == FORFEITED:
-            return f"{mover} loses by an illegal move"
+            return f"{self.team_name(mover % self.game.num_teams)} loses by an illegal move"
         if status == TRUNCATED:
             return "A draw: out of turns"
         if not (first := self.winners(states)):

@@ -18,6 +18,16 @@ def tint(colour: str, strength: float) -> str:
     return "#" + bytes(round(255 + strength * (level - 255)) for level in channels(colour)).hex()
 
 
+def by_team(players: int, teams: int) -> tuple[str, ...]:
+    """For each seat its team's colour, darker from one member to the next."""
+    step = 0.5 / max(1, players // teams - 1)
+    return tuple(_shade(SEATS[seat % teams], 1 - step * (seat // teams)) for seat in range(players))
+
+
+def _shade(colour: str, brightness: float) -> str:
+    return "#" + bytes(round(brightness * level) for level in channels(colour)).hex()
+
+
 def legible_on(colour: str) -> str:
     red, green, blue = channels(colour)
     return INK if 0.299 * red + 0.587 * green + 0.114 * blue > 140 else WHITE

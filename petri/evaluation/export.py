@@ -40,7 +40,7 @@ def to_arrays(game: Game, match: Match, observation: str | None = None) -> dict[
         "action": actions,
         "game": games,
         "seat": seats,
-        "agent": np.argsort(played.rows["seats"])[games, seats],
+        "agent": np.argsort(played.rows["seats"])[games, seats % len(match.names)],
         "next_row": following,
         "reward": np.where(following < 0, results, np.float32(0)),
         "result": results,

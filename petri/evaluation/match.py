@@ -18,9 +18,9 @@ from petri.core.registry import make_game
 from petri.core.rules import RUNNING
 from petri.errors import InvalidInputError
 from petri.evaluation.played import Played as Played
-from petri.evaluation.played import PlayedGames, seat_points
+from petri.evaluation.played import PlayedGames
 from petri.evaluation.results import Row, flat
-from petri.evaluation.seating import all_seatings
+from petri.evaluation.seating import all_seatings, keeping_partners
 from petri.files.schema import fold_keys
 
 MAX_GAMES = 1_000_000
@@ -68,7 +68,7 @@ class Match:
         for name, points, held in zip(self.names, self._points().T, self._seats().T, strict=True):
             by_seat = [_in_seat(seat, points[held == seat]) for seat in seats]
             agents.append({"name": name, **_tally(points), "by_seat": by_seat})
-        by_seat_alone = seat_points(PlayedGames.of(self.games).rows["rewards"])
+        by_seat_alone = PlayedGames.of(self.games).points
         return {
             "games": len(self.games),
             "distinct_games": self.distinct_games,
@@ -86,7 +86,7 @@ class Match:
     def _points(self) -> Array:
         """(games, agents)."""
         games = PlayedGames.of(self.games)
-        return games.by_agent(seat_points(games.rows["rewards"]))
+        return games.by_agent(games.points)
 
 
 def _tally(points: Array) -> Row:
@@ -115,10 +115,10 @@ def play_match(
 
     Args:
         game: a name or a Game. `parameters`, such as `variant`, are those of `make_game`. A game given by name has as
-            many players as there are agents, if it can.
-        agents: one for each seat, as `load_agent` takes them: names, paths, classes or objects. A dict gives them
-            the names to show.
-        games: a multiple of the seats gives every agent every seat equally often.
+            many players as there are agents, if it can and its preset does not say.
+        agents: one for each seat or for each team, as `load_agent` takes them: names, paths, classes or objects. A dict
+            gives them the names to show. With one for each seat of `T` teams, agents `i` and `i + T` are partners.
+        games: a multiple of the agents gives every agent every seat equally often.
         threads: the result does not depend on it.
         progress: hears how many games have just ended.
         trust: as for `load_agent`.
@@ -142,10 +142,16 @@ def named_entrants(agents: Entrants) -> list[tuple[str | None, Any]]:
 
 
 def game_for(game: str | Game, seats: int | None, parameters: Mapping[str, Any]) -> Game:
-    """Unless it is set, the number of players follows `seats` in a game, given by name, where it can vary."""
-    made = make_game(game, **parameters)
-    free = isinstance(game, str) and "players" in made.parameters().keys() - fold_keys(parameters).keys()
-    return make_game(made, players=seats) if free and seats not in (None, made.players) else made
+    """The number of players follows `seats` in a game, given by name, where it can vary and is not set.
+
+    A preset sets it by having another number than the game's default.
+    """
+    given = fold_keys(parameters)
+    if isinstance(game, str) and seats is not None and "players" not in given:
+        preset = make_game(game, variant=given.get("variant"))
+        if "players" in preset.parameters() and seats != preset.players == make_game(game).players:
+            given["players"] = seats
+    return make_game(game, **given)
 
 
 def play_games(
@@ -160,20 +166,22 @@ def play_games(
 ) -> Iterator[PlayedGames]:
     """A match's games, some hundreds at a time. `seatings` is a table of `petri.evaluation.seating`."""
     threads = check_count("threads", threads, 1, MAX_THREADS)
-    if len(agents) != game.players:
+    if len(agents) not in (game.players, game.num_teams):
+        teams = f" in {game.num_teams} teams" * (game.num_teams < game.players)
         raise InvalidInputError(
-            f"this game of {game.name} has {game.players} seats, but there are {len(agents)} agents"
+            f"this game of {game.name} has {game.players} seats{teams}, but there are {len(agents)} agents"
         )
     for agent in agents:
         agent.check(game)
-    seatings = all_seatings(game.players, seed) if seatings is None else seatings
-    seeds = spawn(seed, math.ceil(games / game.players))
+    if seatings is None:
+        seatings = keeping_partners(all_seatings(len(agents), seed), game.num_teams)
+    seeds = spawn(seed, math.ceil(games / len(agents)))
     rngs = [generators(seed, games, stream=3 + index) for index in range(len(agents))]
     at_once = max(1, min(_GAMES_AT_ONCE, _BYTES_AT_ONCE // game.state_dtype.itemsize))
     for first in range(0, games, at_once):
         numbers = np.arange(first, min(first + at_once, games))
         seats, own = seatings[numbers % len(seatings)], [rng[numbers] for rng in rngs]
-        yield _play(game, agents, seeds[numbers // game.players], seats, own, threads, progress)
+        yield _play(game, agents, seeds[numbers // len(agents)], seats, own, threads, progress)
 
 
 def _play(
@@ -189,7 +197,7 @@ def _play(
     moved, actions = [], []
     while running:
         for index, agent in enumerate(agents):
-            which = np.flatnonzero((states["status"] == RUNNING) & (states["player"] == seats[:, index]))
+            which = np.flatnonzero((states["status"] == RUNNING) & (states["player"] % len(agents) == seats[:, index]))
             if len(which):
                 moves = np.asarray(agent.choose_on_threads(game, states, which, rngs[index], threads))
                 play_checked(game, states, which, moves, agent.name)
@@ -198,7 +206,8 @@ def _play(
         before, running = running, int((states["status"] == RUNNING).sum())
         if progress:
             progress(before - running)
-    return PlayedGames.pack(seeds, seats, *game.results(states), _by_game(len(seeds), moved, actions))
+    teams = game.num_teams if game.num_teams < game.players else 0
+    return PlayedGames.pack(seeds, seats, *game.results(states), _by_game(len(seeds), moved, actions), teams)
 
 
 def _by_game(games: int, moved: list[Array], actions: list[Array]) -> list[Array]:

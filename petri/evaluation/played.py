@@ -17,42 +17,49 @@ class Played:
 
     seed: int
     seats: tuple[int, ...]
-    """The seat of each agent of the match."""
+    """The seat of each agent of the match. One that holds a whole team has the team's first."""
     actions: tuple[int, ...]
     rewards: tuple[float, ...]
     """By seat."""
     scores: tuple[int, ...]
     """By seat."""
+    teams: int = 0
+    """How many, or 0 if nobody had a partner."""
 
     def points(self, agent: int) -> float:
-        """1 for first place alone, ½ for a shared first place, else 0."""
-        return float(seat_points(np.array(self.rewards))[self.seats[agent]])
+        """1 if its team is in first place alone, ½ for a shared first place, else 0."""
+        return float(seat_points(np.array(self.rewards), self.teams)[self.seats[agent]])
 
 
-def seat_points(rewards: Array) -> Array:
+def seat_points(rewards: Array, teams: int = 0) -> Array:
     """What each seat scores, for rewards of shape (..., players)."""
     first = rewards == rewards.max(axis=-1, keepdims=True)
-    points: Array = np.where(first.sum(axis=-1, keepdims=True) == 1, 1.0, 0.5) * first
+    points: Array = np.where(first[..., : teams or None].sum(axis=-1, keepdims=True) == 1, 1.0, 0.5) * first
     return points
 
 
 class PlayedGames(Sequence[Played]):
     """Reads like a tuple of `Played`, but makes each only when it is asked for.
 
-    `rows` has a record for each game: its `seed`, `seats`, `rewards` and `scores`, its `length`, and a `digest` of its
-    actions. The actions lie end to end in one array, or are None if they were not kept.
+    `rows` has a record for each game: its `seed`, `seats`, `rewards`, `scores` and `teams`, its `length`, and a
+    `digest` of its actions. The actions lie end to end in one array, or are None if they were not kept.
     """
 
     def __init__(self, rows: Array, actions: Array | None) -> None:
         self.rows, self._actions, self._ends = rows, actions, np.cumsum(rows["length"])
 
     @classmethod
-    def pack(cls, seeds: Array, seats: Array, rewards: Array, scores: Array, actions: Sequence[Array]) -> Self:
+    def pack(
+        cls, seeds: Array, seats: Array, rewards: Array, scores: Array, actions: Sequence[Array], teams: int
+    ) -> Self:
         """From a row of each array for each game."""
         by_player = [
-            (name, kind, seats.shape[1:]) for name, kind in (("seats", "i1"), ("rewards", "f8"), ("scores", "i4"))
+            ("seats", "i1", seats.shape[1:]),
+            ("rewards", "f8", rewards.shape[1:]),
+            ("scores", "i4", scores.shape[1:]),
         ]
-        rows = np.empty(len(seeds), [("seed", "i8"), ("length", "i4"), ("digest", "S12"), *by_player])
+        rows = np.empty(len(seeds), [("seed", "i8"), ("length", "i4"), ("digest", "S12"), ("teams", "i1"), *by_player])
+        rows["teams"] = teams
         rows["seed"], rows["seats"], rows["rewards"], rows["scores"] = seeds, seats, rewards, scores
         rows["length"] = [len(own) for own in actions]
         rows["digest"] = [hashlib.blake2b(own.astype(np.int64).tobytes(), digest_size=12).digest() for own in actions]
@@ -66,7 +73,8 @@ class PlayedGames(Sequence[Played]):
         seeds, seats, rewards, scores = (
             np.array([getattr(game, name) for game in games]) for name in ("seed", "seats", "rewards", "scores")
         )
-        return cls.pack(seeds, seats, rewards, scores, [np.array(game.actions, np.int64) for game in games])
+        actions = [np.array(game.actions, np.int64) for game in games]
+        return cls.pack(seeds, seats, rewards, scores, actions, games[0].teams)
 
     @classmethod
     def joined(cls, parts: Iterable["PlayedGames"], keep_actions: bool = True) -> Self:
@@ -88,6 +96,11 @@ class PlayedGames(Sequence[Played]):
         """How many different sequences of actions there are."""
         return len(np.unique(self.rows["digest"]))
 
+    @property
+    def points(self) -> Array:
+        """(games, players): what each seat scored."""
+        return seat_points(self.rows["rewards"], int(self.rows["teams"][0]))
+
     def by_agent(self, by_seat: Array) -> Array:
         """A (games, players) array, with its columns in the order of the agents."""
         return np.take_along_axis(by_seat, self.rows["seats"], axis=1)
@@ -106,7 +119,7 @@ class PlayedGames(Sequence[Played]):
             return tuple(self[number] for number in range(len(self))[index])
         row, end = self.rows[index], self._ends[index]
         parts = row["seats"], self.actions[end - row["length"] : end], row["rewards"], row["scores"]
-        return Played(int(row["seed"]), *(tuple(part.tolist()) for part in parts))
+        return Played(int(row["seed"]), *(tuple(part.tolist()) for part in parts), int(row["teams"]))
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, PlayedGames):

@@ -130,7 +130,7 @@ class Replay:
         """One key a line."""
         stored = {
             "version": 1,
-            **GameSpec.of(self.game).stored(),
+            **GameSpec.of(self.game.on_board_of(self._start)).stored(),
             "position": self.position,
             "seed": self.seed,
             "players": self.players,
@@ -177,7 +177,7 @@ def record_match(game: Game, match: Match, folder: str | os.PathLike[str], limit
     paths = []
     kept = match.games if limit is None else match.games[: check_count("limit", limit, 0, MAX_GAMES)]
     for number, played in enumerate(kept, 1):
-        players = [match.names[played.seats.index(seat)] for seat in range(game.players)]
+        players = [match.names[played.seats.index(seat % len(played.seats))] for seat in range(game.players)]
         paths.append(Path(folder) / f"game-{number:0{max(4, len(str(len(kept))))}}.json")
         Replay(game, played.seed, played.actions, players=players).save(paths[-1])
     return paths

@@ -1,6 +1,7 @@
 """Who sits where. A table of seatings has a row for each game, which gives each agent's seat, and is played in a loop.
 
 Its rows come in rounds: the rotations of one order round the table, which share a seed.
+An agent that holds a whole team is seated by the team's first seat, as in a game with a seat for each team.
 """
 
 import itertools
@@ -26,6 +27,12 @@ def all_seatings(players: int, seed: int) -> Array:
     orders = np.array([(0, *rest) for rest in itertools.permutations(range(1, players))])
     shuffled = orders[np.argsort(spawn(seed, len(orders), _ORDERS))]
     return _rotated(shuffled[:, np.argsort(spawn(seed, players, _PLACES))])
+
+
+def keeping_partners(seatings: Array, teams: int) -> Array:
+    """The rounds in which agents `i` and `i + teams` are partners, as seats `s` and `s + teams` are."""
+    kept: Array = seatings[((seatings[:, teams:] - seatings[:, :-teams]) % teams == 0).all(axis=1)]
+    return kept
 
 
 def mirrored(seatings: Array) -> Array:

@@ -14,22 +14,25 @@ from petri.compiled import rng
 from petri.compiled.jit import inline, jit
 from petri.compiled.memory import clear, overwrite, stack_array
 from petri.compiled.record import Array, Float, Int
+from petri.core.boards import board_of
 from petri.core.kernels import AnyRules, payoff
 from petri.core.rewards import shaped_return
 from petri.core.rules import MAX_PLAYERS, RUNNING, TERMINATED
+from petri.core.teams import num_teams
 
 MAX_EDGES = 16
 """In one position only the likeliest actions are searched."""
 ROOT, NO_NODE = 0, -1
 
-_per_seat = stack_array(np.float64, MAX_PLAYERS)
+_per_team = stack_array(np.float64, MAX_PLAYERS)
 _per_edge = stack_array(np.float64, MAX_EDGES)
 
 
 class Node:
-    player: Int
+    team: Int
+    """The mover's."""
     value: Float
-    """The network's, for `player`."""
+    """The network's, for `team`."""
     key: Annotated[np.uint64, np.uint64]
     parent: Int
     parent_edge: Int
@@ -43,7 +46,7 @@ class Node:
     noise: Annotated[Array, np.float32, MAX_EDGES]
     visits: Annotated[Array, np.int32, MAX_EDGES]
     total: Annotated[Array, np.float32, MAX_EDGES]
-    """Of the values for `player`."""
+    """Of the values for `team`."""
     child: Annotated[Array, np.int32, MAX_EDGES]
 
 
@@ -130,7 +133,7 @@ def _key(player: int, actions: Array) -> np.uint64:
 def _back_up(tree: Array, at: int, edge: int, values: Array) -> None:
     while at != NO_NODE:
         tree[at].visits[edge] += 1
-        tree[at].total[edge] += values[tree[at].player]
+        tree[at].total[edge] += values[tree[at].team]
         at, edge = tree[at].parent, tree[at].parent_edge
 
 
@@ -139,7 +142,7 @@ def expand(
     trees: Array,
     rows: Array,
     index: int,
-    players: int,
+    teams: int,
     starts: Array,
     actions: Array,
     logits: Array,
@@ -148,13 +151,13 @@ def expand(
     rngs: Array,
 ) -> None:
     """Finish node `index` of the trees `rows` with the network's log-probabilities and value, and back it up."""
-    shares: Any = _per_seat()
+    shares: Any = _per_team()
     for leaf, row in enumerate(rows):
         node, moves = trees[row, index], slice(starts[leaf], starts[leaf + 1])
         node.value = values[leaf]
         _fill(node, actions[moves], logits[moves], noise, rngs[row])
-        for seat in range(players):  # The network values the mover's seat. The others share the opposite.
-            shares[seat] = node.value if seat == node.player else -node.value / (players - 1)
+        for team in range(teams):  # The network values the mover's team. The others share the opposite.
+            shares[team] = node.value if team == node.team else -node.value / (teams - 1)
         _back_up(trees[row], node.parent, node.parent_edge, shares)
 
 
@@ -179,20 +182,23 @@ def descend(
     A walk that ends the game is backed up at once. `rows` gets the others, and their number is returned.
     `schedule[edges]` is the visit count that sequential halving serves next, at a root with so many edges.
     """
-    board, count = boards[0], 0
-    rewards, scores, values = _per_seat()[: board.players], _per_seat(), _per_seat()
+    teams, count = num_teams(boards[0]), 0
+    rewards, scores, values = _per_team()[:teams], _per_team(), _per_team()
     for row in range(len(which)):
         tree, state = trees[row], leaves[row]
         if tree[ROOT].edges == 1:
             continue
         overwrite(state, states[which[row]])
+        board = board_of(boards, state)
         rules.resample(board, state, rngs[row])
         at, edge = ROOT, _root_edge(tree[ROOT], scale, schedule[tree[ROOT].edges])
         while True:
             rules.step(board, state, tree[at].action[edge] + 0)
             if state.status != RUNNING:
+                for team in range(teams):
+                    rewards[team], scores[team] = payoff(rules, board, state, team), 0
                 for seat in range(board.players):
-                    rewards[seat], scores[seat] = payoff(rules, board, state, seat), rules.score(board, state, seat)
+                    scores[seat % teams] += rules.score(board, state, seat)
                 shaped_return(rewards, scores, state.status == TERMINATED, margin, values)
                 _back_up(tree, at, edge, values)
                 break
@@ -203,7 +209,7 @@ def descend(
             if child == NO_NODE:
                 node = tree[index]
                 clear(node)
-                node.player, node.key, node.parent, node.parent_edge = state.player, key, at, edge
+                node.team, node.key, node.parent, node.parent_edge = state.player % teams, key, at, edge
                 node.sibling, tree[at].child[edge] = tree[at].child[edge], index
                 rows[count] = row
                 count += 1

@@ -12,6 +12,7 @@ import numpy as np
 from petri.compiled.jit import inline, jit
 from petri.compiled.memory import clear, overwrite, stack_array
 from petri.compiled.record import Array
+from petri.core.boards import board_of
 from petri.core.kernels import AnyPlayers, AnyRules, payoff
 from petri.core.rules import MAX_PLAYERS, RUNNING, BaseBoard, BaseState
 
@@ -141,11 +142,11 @@ def search(
     ratings: Array,
 ) -> None:
     """Write a move for each of the games `which`. The last four arguments are scratch; `spare` is one state."""
-    board: BaseBoard = boards[0]
     state: BaseState = spare[0]
-    values: Any = _new_values()[: board.players]
+    values: Any = _new_values()[: boards[0].players]
     for row in range(len(which)):
         root, rng = states[which[row]], rngs[which[row]]
+        board: BaseBoard = board_of(boards, root)
         if rules.legal_actions(board, root, actions) == 1:
             moves[row] = actions[0]
             continue

@@ -165,6 +165,7 @@ class Contract:
             env.step(None if terminated or truncated else agent.act(env))
         assert list(collected.values()) == made.results(env.states)[0][0].tolist()
         assert sum(collected.values()) == pytest.approx(0)
+        assert _partners_are_paid_alike(made, list(collected.values()))
 
     def test_a_bad_action_is_refused_and_changes_nothing(self, made: Game) -> None:
         env = _halfway(made)
@@ -183,6 +184,7 @@ class Contract:
         offender = env.agent_selection
         env.step(_illegal(env)[0])
         assert (env.rewards[offender], sum(rewards(env))) == pytest.approx((-1, 0))
+        assert _partners_are_paid_alike(made, rewards(env))
         assert all(env.terminations.values())
         assert not any(env.truncations.values())
         assert all(info["illegal"] == 1 for info in env.infos.values())
@@ -214,6 +216,11 @@ def _halfway(game: Game) -> Env:
     env = advance(started(game), len(list(moves(started(game)))) // 2)
     assert not over(env)
     return env
+
+
+def _partners_are_paid_alike(game: Game, paid: list[float]) -> bool:
+    """It also fails unless the teams are of one size."""
+    return paid == paid[: game.num_teams] * (game.players // game.num_teams)
 
 
 def _illegal(env: Env) -> list[int]:

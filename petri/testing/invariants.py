@@ -14,7 +14,9 @@ from petri.batch import Batch, Step
 from petri.compiled.jit import bind, inline, jit
 from petri.compiled.record import Array
 from petri.core import kernels
+from petri.core.boards import board_of
 from petri.core.rules import RUNNING, BaseBoard, BaseState
+from petri.core.teams import num_teams
 
 SOUND = -1
 
@@ -23,11 +25,12 @@ _EVERY_GAME = (
     "there is a legal action",
     "the mask holds the legal actions and nothing else",
     "rewards are from -1 to 1, sum to zero, and are paid only at the end",
+    "partners are paid alike",
     "the step shows the scores",
     "an observation that is updated in place equals one written whole",
     "an observation stays within its channels' bounds",
 )
-_MOVER, _CHOICE, _MASK, _REWARDS, _SCORES, _IN_PLACE, _BOUNDS = range(len(_EVERY_GAME))
+_MOVER, _CHOICE, _MASK, _REWARDS, _PARTNERS, _SCORES, _IN_PLACE, _BOUNDS = range(len(_EVERY_GAME))
 _FIRST_OWN = len(_EVERY_GAME)
 
 
@@ -75,9 +78,9 @@ def _check_games(
     actions: Array,
 ) -> tuple[int, int]:
     """A game's own invariants come before any call of its rules, which trust the state."""
-    board = boards[0]
     for game in range(len(states)):
         state = states[game]
+        board = board_of(boards, state)
         if state.status != RUNNING or not 0 <= state.player < board.players or players[game] != state.player:
             return game, _MOVER
         own = broken(board, state)
@@ -88,6 +91,9 @@ def _check_games(
             return game, fault
         if not _fair(rewards[game], terminated[game]):
             return game, _REWARDS
+        for seat in range(num_teams(board), board.players):
+            if rewards[game, seat] != rewards[game, seat - num_teams(board)]:
+                return game, _PARTNERS
         for seat in range(0 if terminated[game] or truncated[game] else board.players):
             if scores[game, seat] != rules.score(board, state, seat):
                 return game, _SCORES

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from petri.agents.names import FIRST_BEST, display_name, pinned
+from petri.core.game import Game
 from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError, unknown
 from petri.files.configs import read_config
@@ -22,7 +23,7 @@ DEFAULT_ANCHOR = "careful"
 _OBJECT = "=<object>"
 
 Pairing = tuple[int, ...]
-"""One agent for each seat, by their places in the config, ascending."""
+"""One agent for each team or, with mixed partners, for each seat, by their places in the config, ascending."""
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Games = Annotated[Count, Field(le=100_000)]
 
@@ -35,16 +36,21 @@ class Tournament(GameSpec, Versioned):
     fewer_games: dict[Name, Games] = {}
     anchor: Name | None = None
     seating: Annotated[Literal["drawn", "listed"], AnyCase] = "drawn"
+    partners: Annotated[Literal["same", "mixed"], AnyCase] = "same"
     seed: Seed = 0
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        seats = self.checked_game().players
+        game = self.checked_game()
+        if self.partners == "mixed" and game.num_teams == game.players:
+            raise fault("partners", "partners: mixed needs a game with teams")
+        seats = self._agents_in(game)
         folded = [shown_name(pinned(name)).lower() for name in self.agents]
         if twice := next((name for name, own in zip(self.agents, folded, strict=True) if folded.count(own) > 1), None):
             raise fault("agents", f"agents lists {shown_name(twice)!r} twice")
         if len(self.agents) < seats:
-            raise fault("agents", f"this game has {seats} seats, so it needs at least {seats} agents")
+            places = "seats" if seats == game.players else "teams"
+            raise fault("agents", f"this game has {seats} {places}, so it needs at least {seats} agents")
         if (pairings := math.comb(len(self.agents), seats)) > MAX_PAIRINGS:
             raise fault("agents", f"these agents make {pairings:,} pairings; the limit is {MAX_PAIRINGS:,}")
         for key, names in (("fewer_games", self.fewer_games), ("anchor", filter(None, [self.anchor]))):
@@ -54,6 +60,9 @@ class Tournament(GameSpec, Versioned):
         if len({self.place(name) for name in self.fewer_games}) < len(self.fewer_games):
             raise fault("fewer_games", "fewer_games names one agent twice")
         return self
+
+    def _agents_in(self, game: Game) -> int:
+        return game.players if self.partners == "mixed" else game.num_teams
 
     def place(self, name: str) -> int | None:
         """Where an agent stands in `agents`, by its shown name or its whole one."""
@@ -82,7 +91,7 @@ class Tournament(GameSpec, Versioned):
         return self.model_copy(update={"agents": agents, "fewer_games": fewer_games, "anchor": anchor})
 
     def pairings(self) -> list[Pairing]:
-        return list(itertools.combinations(range(len(self.agents)), self.make_game().players))
+        return list(itertools.combinations(range(len(self.agents)), self._agents_in(self.make_game())))
 
     def names(self, pairing: Pairing) -> list[str]:
         return [self.agents[agent] for agent in pairing]

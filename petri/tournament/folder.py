@@ -14,7 +14,7 @@ from petri.errors import InvalidInputError
 from petri.files.schema import Count, Model, Real, fold_keys, validate
 from petri.files.storage import read_saved, write_atomically
 from petri.tournament.config import CONFIG, PAIRINGS, Pairing, Tournament, load_tournament, seatings
-from petri.tournament.playing import PairingResult
+from petri.tournament.playing import PairingResult, teams_in
 
 VERSION = 1
 _MAX_BYTES = 2**25
@@ -76,4 +76,4 @@ def read_result(folder: Path, config: Tournament, pairing: Pairing) -> PairingRe
             f"{path} was played with other agents, games, parameters, seating or seed than {CONFIG} has now; "
             "put the config back, or delete the file to play it again"
         )
-    return PairingResult(pairing, rewards, saved.distinct_games)
+    return PairingResult(pairing, rewards, saved.distinct_games, teams_in(config, pairing))

@@ -22,6 +22,8 @@ class PairingResult(NamedTuple):
     rewards: Array
     """(seeds, seatings, agents), with the agents in the pairing's order."""
     distinct_games: int
+    teams: Array | None = None
+    """Like `rewards`: each agent's team. None if no two agents were partners."""
 
 
 def play_pairing(
@@ -34,12 +36,23 @@ def play_pairing(
     game, seeds = config.make_game(), config.seeds(pairing)
     agents = [load_agent((given or {}).get(name, name), config.seed, trust=trust) for name in config.names(pairing)]
     rewards, parts = [], []
-    for direction, table in _directions(config, game.players):
-        games = play_games(game, agents[::direction], seeds * game.players, config.seed, table, threads=threads)
+    for direction, table in _directions(config, len(pairing)):
+        games = play_games(game, agents[::direction], seeds * len(pairing), config.seed, table, threads=threads)
         parts.append(played := PlayedGames.joined(games, keep_actions=False))
-        rewards.append(played.by_agent(played.rows["rewards"])[:, ::direction].reshape(seeds, game.players, -1))
+        rewards.append(played.by_agent(played.rows["rewards"])[:, ::direction].reshape(seeds, len(pairing), -1))
     distinct = PlayedGames.joined(parts, keep_actions=False).distinct
-    return PairingResult(pairing, np.concatenate(rewards, axis=1), distinct)
+    return PairingResult(pairing, np.concatenate(rewards, axis=1), distinct, teams_in(config, pairing))
+
+
+def teams_in(config: Tournament, pairing: Pairing) -> Array | None:
+    """`PairingResult.teams`, which follow from the config."""
+    if config.partners == "same":
+        return None
+    size = len(pairing)
+    games = np.arange(config.seeds(pairing) * size).reshape(-1, size)
+    seats = [table[games % len(table), ::direction] for direction, table in _directions(config, size)]
+    teams: Array = np.concatenate(seats, axis=1) % config.make_game().num_teams
+    return teams
 
 
 def _directions(config: Tournament, seats: int) -> list[tuple[int, Array]]:
@@ -51,7 +64,7 @@ def _directions(config: Tournament, seats: int) -> list[tuple[int, Array]]:
 
 
 def title(config: Tournament, pairing: Pairing) -> str:
-    return " against ".join(config.shown_names(pairing))
+    return (", " if config.partners == "mixed" else " against ").join(config.shown_names(pairing))
 
 
 def local_job(config: Tournament, pairing: Pairing, trust: bool, threads: int) -> Job:

@@ -19,9 +19,13 @@ _MANY_AGENTS = 16
 
 
 def pair_points(result: PairingResult) -> Array:
-    """(seeds, agents, agents): the points that each took from each other: 1 for a higher reward, ½ for an equal."""
+    """(seeds, agents, agents): the points that each took from each other: 1 for a higher reward, ½ for an equal.
+
+    Partners take none from each other.
+    """
+    teams = np.arange(len(result.pairing)) if result.teams is None else result.teams
     ahead = np.sign(result.rewards[..., :, None] - result.rewards[..., None, :])
-    points: Array = (ahead + 1).sum(axis=1) / 2 * (1 - np.eye(len(result.pairing)))
+    points: Array = ((ahead + 1) * (teams[..., :, None] != teams[..., None, :])).sum(axis=1) / 2
     return points
 
 

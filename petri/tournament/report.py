@@ -27,7 +27,7 @@ def summarise(config: Tournament, results: Sequence[PairingResult]) -> dict[str,
     order = np.argsort(-elo, kind="stable").tolist()
     pairings = [
         {"agents": config.shown_names(pairing), "games": rewards[..., 0].size, "distinct_games": distinct}
-        for pairing, rewards, distinct in results
+        for pairing, rewards, distinct, _ in results
     ]
     return {
         "version": 1,
@@ -46,7 +46,9 @@ def summarise(config: Tournament, results: Sequence[PairingResult]) -> dict[str,
             }
             for agent in order
         ],
-        "cross_table": [[None if row == column else float(scores[row, column]) for column in order] for row in order],
+        "cross_table": [
+            [float(scores[row, column]) if games[row, column] else None for column in order] for row in order
+        ],
         "cycles": [
             {"agents": config.shown_names(cycle), "clear": cycle in clear}
             for cycle in dict.fromkeys([*clear, *cycles(scores > 0.5)])

@@ -27,6 +27,7 @@ def play_tournament(
     *,
     anchor: str | None = None,
     fewer_games: Mapping[str, int] | None = None,
+    partners: str = "same",
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
     workers: int | None = None,
@@ -44,6 +45,7 @@ def play_tournament(
         games: for each pairing.
         anchor: the shown name of the agent to rate 0. The default is `careful`, or else the first.
         fewer_games: for a slow agent, by its shown name, the most games that a pairing with it plays.
+        partners: in a game with teams, "same" gives each agent a whole team, and "mixed" gives it one seat.
         out: a new or empty folder in which to keep the results. Without it nothing is kept.
         resume: go on with the same tournament in `out`.
         workers: how many cores to use, all by default.
@@ -57,7 +59,7 @@ def play_tournament(
         raise InvalidInputError("resume needs the tournament's folder as out")
     names, objects = _names(agents, seed, trust)
     keys = {"agents": names, "games": games, "seed": seed, "anchor": anchor, "fewer_games": fewer_games}
-    config = validate(Tournament, _game_keys(game, parameters) | keys, "play_tournament")
+    config = validate(Tournament, _game_keys(game, parameters) | keys | {"partners": partners}, "play_tournament")
     with tempfile.TemporaryDirectory(prefix="petri-") if out is None else contextlib.nullcontext(out) as folder:
         summary = play_in_folder(
             config, Path(folder), objects, new=not resume, workers=workers, ray=ray, trust=trust, quiet=quiet

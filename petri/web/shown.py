@@ -35,7 +35,17 @@ def table(artist: Artist, states: Array, viewer: int | None, players: Sequence[s
             named | {"score": scores[seat], "out": mover not in (None, seat) and bool(artist.is_out(states, seat))}
             for seat, named in enumerate(seats(artist, players))
         ],
+        "teams": _teams(artist, states),
     }
+
+
+def _teams(artist: Artist, states: Array) -> list[Json]:
+    """Empty if nobody has a partner."""
+    players, teams = artist.game.players, artist.game.num_teams
+    return [
+        {"name": artist.team_name(team), "seats": list(range(team, players, teams)), "score": score}
+        for team, score in enumerate(artist.team_scores(states) if teams < players else ())
+    ]
 
 
 def seats(artist: Artist, players: Sequence[str]) -> list[Json]:

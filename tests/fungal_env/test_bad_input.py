@@ -123,8 +123,9 @@ TYPED = {
 def test_a_layout_file_means_the_same_however_it_was_typed(tmp_path, style):
     path = tmp_path / "mine.yaml"
     path.write_bytes(TYPED[style])
-    assert petri.make("fungal", variant=path).game.parameters() == MEANING
-    assert petri.make("fungal", variant=str(path), tiles=1).game.parameters() == MEANING | {"tiles": 1}
+    meaning = MEANING | {"boards": "fixed", "num_boards": 0}
+    assert petri.make("fungal", variant=path).game.parameters() == meaning
+    assert petri.make("fungal", variant=str(path), tiles=1).game.parameters() == meaning | {"tiles": 1}
 
 
 ALIASES = "a0: &a0 [0]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))

@@ -44,7 +44,8 @@ def test_the_batch_agrees_with_the_environment_at_every_step(game, options):
         step = batch.step(actions)
         for index, env in enumerate(envs):
             env.step(actions[index])
-            assert (step.rewards[index].tolist(), step.scores[index].tolist()) == (rewards(env), scores(env))
+            assert step.rewards[index].tolist() == np.float32(rewards(env)).tolist()
+            assert step.scores[index].tolist() == scores(env)
             assert step.terminated[index] == env.terminations["player_0"]
             assert step.truncated[index] == env.truncations["player_0"]
             if over(env):

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import dataclasses
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,8 +20,12 @@ from petri.search.gumbel import Gumbel, NetworkOutput
 from ..networks.encoder import Encoder
 from ..networks.frame_stack import FrameStack
 from ..networks.inputs import Inputs
-from ..networks.policy import Policy, sample
+from ..networks.policy import Policy, fitted, sample
 from ..networks.ragged import owners
+
+
+class NewSetupWarning(UserWarning):
+    """A network plays with other parameters than it was trained on."""
 
 
 @contextlib.contextmanager
@@ -85,7 +90,8 @@ class Actor:
 class NetworkAgent(Agent):
     """Samples its moves from a policy, or from a search that the policy guides.
 
-    `trained_for` has the game in each setup that it has learnt. At `temperature` 0 it takes its likeliest move.
+    `trained_for` has the game in each setup that it has learnt; it plays any other that fits its network. At
+    `temperature` 0 it takes its likeliest move.
     """
 
     epsilon = 0.0
@@ -114,23 +120,28 @@ class NetworkAgent(Agent):
             self.trained_for = [make_game(saved["game_name"], **setup) for setup in saved["trained_for"]]
 
     def check(self, game: Game) -> None:
-        if game in self._actors:
-            return
+        self.actor(game)
+
+    def actor(self, game: Game) -> Actor:
+        if game not in self._actors:
+            self._actors = dict(list(self._actors.items())[-15:]) | {game: Actor(self._policy_for(game), game)}
+        return self._actors[game]
+
+    def _policy_for(self, game: Game) -> Policy:
         learnt, asked = (full_name(each.name, each.version) for each in (self.trained_for[0], game))
         if learnt != asked:
             raise InvalidInputError(f"{self.name} was trained for {learnt}, so it cannot play {asked}")
         given, setups = game.parameters(), [known.parameters() for known in self.trained_for]
-        if given not in setups:
-            nearest = min(setups, key=lambda known: sum(known.get(key) != given[key] for key in given))
+        if given in setups:
+            return self.policy
+        changes = differences(min(setups, key=lambda known: sum(known.get(key) != given[key] for key in given)), given)
+        if (policy := fitted(self.policy, game)) is None:
             raise InvalidInputError(
-                f"{self.name} was trained for another variant of {game.name}: {differences(nearest, given)}"
+                f"{self.name} was trained for another variant of {game.name}: {changes}. Its network does not fit this"
             )
-
-    def actor(self, game: Game) -> Actor:
-        if game not in self._actors:
-            self.check(game)
-            self._actors = dict(list(self._actors.items())[-7:]) | {game: Actor(self.policy, game)}
-        return self._actors[game]
+        # From this one line, Python shows each text once, whoever asks.
+        warnings.warn(f"this setup of {game.name} is new to {self.name}: {changes}", NewSetupWarning, stacklevel=1)
+        return policy
 
     def forgetful(self) -> "NetworkAgent":
         """The same network with a memory of its own and no search, to ask without disturbing this agent."""

@@ -35,7 +35,7 @@ class PSROSettings(PPOSettings):
     oracle_steps: Count = 200_000
     payoff_games: Annotated[Count, Field(le=100_000)] = 1000
     meta_solver: Annotated[Literal["auto", "nash", "uniform", "replicator"], AnyCase] = "auto"
-    """`auto` is `nash` for two players, and else `replicator`."""
+    """`auto` is `nash` for two players or teams, and else `replicator`."""
     warm_start: bool = False
     """Whether a response begins with the weights of the one before."""
 
@@ -44,9 +44,9 @@ class PSRO:
     Settings = PSROSettings
 
     def __init__(self, settings: PSROSettings, context: Context) -> None:
-        self.settings, self.context, two = settings, context, context.game.players == 2
+        self.settings, self.context, two = settings, context, context.game.num_teams == 2
         if settings.meta_solver == "nash" and not two:
-            raise InvalidInputError("meta_solver: nash is for two players; use replicator or uniform")
+            raise InvalidInputError("meta_solver: nash is for two players or two teams; use replicator or uniform")
         self.solve = SOLVERS[settings.meta_solver.replace("auto", "nash" if two else "replicator")]
         self.population = [frozen(context.policy())]
         self.payoffs, self.weights = np.zeros((1, 1)), np.ones(1)
@@ -90,7 +90,7 @@ class PSRO:
         return oracle
 
     def _fill_in_payoffs(self) -> None:
-        newest, two = len(self.population) - 1, self.context.game.players == 2
+        newest, two = len(self.population) - 1, self.context.game.num_teams == 2
         self.payoffs = np.pad(self.payoffs, (0, 1))  # Against itself a member gets 0, since the seats take turns.
         for other in range(newest):
             self.payoffs[newest, other] = self._payoff(newest, other)
@@ -99,8 +99,8 @@ class PSRO:
     def _payoff(self, one: int, rest: int) -> float:
         rewards = []
         for game in self.context.games:
-            agents = [self.context.agent(self.population[member]) for member in [one] + [rest] * (game.players - 1)]
-            count = -(-self.settings.payoff_games // game.players) * game.players
+            agents = [self.context.agent(self.population[member]) for member in [one] + [rest] * (game.num_teams - 1)]
+            count = -(-self.settings.payoff_games // game.num_teams) * game.num_teams
             games = PlayedGames.of(play_match(game, agents, count, self._seed(), keep_actions=False).games).rows
             rewards.append(games["rewards"][np.arange(count), games["seats"][:, 0]].mean())
             self.earlier_steps += int(games["length"].sum())

@@ -1,4 +1,4 @@
-"""Self-play with sb3-contrib's MaskablePPO: it holds one seat in each game, and the league holds the others."""
+"""Self-play with sb3-contrib's MaskablePPO: it holds one seat or team in each game, and the league holds the others."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -11,11 +11,10 @@ from torch import Tensor
 
 from petri.adapters.sb3 import PetriVecEnv
 from petri.agents.base import Agent
-from petri.compiled.jit import bind
 from petri.compiled.record import Array
 from petri.compiled.rng import spawn
 from petri.core.game import Game
-from petri.core.rewards import shaped_returns
+from petri.core.rewards import seat_returns
 from petri.files.schema import AnyCase, fault
 from petri.solo import Outcome
 
@@ -163,8 +162,7 @@ class _LeagueVecEnv(PetriVecEnv):
         matchmaking.note(solo.states, self._all, actions)
         _, terminated, truncated = solo.step(actions)
         ended, (rewards, scores) = terminated | truncated, solo.game.results(solo.states)
-        returns = np.zeros(rewards.shape, np.float32)
-        bind(shaped_returns)(rewards.astype(np.float32), scores, terminated, self._margin, returns)
+        returns = seat_returns(rewards, scores, terminated, self._margin, solo.game.num_teams)
         games = np.flatnonzero(ended)
         matchmaking.pool.record(matchmaking.opponents[games], rewards[games, solo.seats[games]])
         matchmaking.draw(games)

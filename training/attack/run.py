@@ -55,7 +55,7 @@ def run_attack(
     quiet: bool = False,
     **parameters: Any,
 ) -> Results:
-    """Find what an opponent can score against an agent in a game for two. Returns a row for each one that was tried.
+    """Find what an opponent can score against an agent in a game for two sides. Returns a row for each that was tried.
 
     `result["score"]` is the best one's, in games that had no part in picking it. It is a lower bound.
 
@@ -68,8 +68,8 @@ def run_attack(
         workers: how many cores to use, all by default.
     """
     game, seed, games = make_game(game, **parameters), check_seed(seed), check_count("games", games, 2, MAX_GAMES)
-    if game.players != 2:
-        raise InvalidInputError(f"an attack needs a game for two, and this one has {game.players} seats")
+    if game.num_teams != 2:
+        raise InvalidInputError(f"an attack needs a game for two sides, and this one has {game.num_teams}")
     usual = next((budget for actions, budget in _BUDGETS if game.num_actions < actions), _LARGEST_BUDGET)
     steps = check_count("steps", usual if steps is None else steps, 1, MAX_STEPS)
     name, victim = pinned(given.agent_names([agent])[0]), load_agent(agent, seed, trust=trust)

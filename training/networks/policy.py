@@ -97,6 +97,17 @@ def layout(config: Network, game: Game) -> Hashable:
     return game.players, shapes, bounds, geometry
 
 
+def fitted(policy: Policy, game: Game) -> Policy | None:
+    """A policy for another setup of its game that shares this one's weights, or None if they do not fit it."""
+    with torch.random.fork_rng([]):
+        other = Policy(policy.config, game).to(next(policy.parameters()).device).eval()
+    weights = policy.state_dict(keep_vars=True)
+    if {key: it.shape for key, it in other.state_dict().items()} != {key: it.shape for key, it in weights.items()}:
+        return None
+    other.requires_grad_(next(policy.parameters()).requires_grad).load_state_dict(weights, assign=True)
+    return other
+
+
 def sample(output: NetworkOutput, which: Array, rngs: Array, temperature: float = 1.0) -> Array:
     """Draw each position's choice among its moves, from `rngs[which]`. Temperature 0 takes the likeliest."""
     choices = np.empty(len(which), np.int64)

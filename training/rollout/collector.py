@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from petri.batch import Batch
-from petri.compiled.jit import bind
 from petri.compiled.record import Array
 from petri.compiled.rng import generators, spawn
 from petri.core.game import Game
-from petri.core.rewards import shaped_returns
+from petri.core.rewards import seat_returns
 
 from ..agents.network import NetworkAgent, evaluating
 from ..checkpoint import checked
@@ -84,7 +83,7 @@ class _LeagueBatch:
         self._batch.reset()
         self._rngs = generators(seed, count)
         self._seats = np.empty(count, np.int64)
-        """In each game, the learner's seat, unless its opponent is SELF."""
+        """In each game, a seat of the learner's team, unless its opponent is SELF."""
         self._seat(self._all)
         # No rows yet, but of the right types. Asking the network for them also shows at once whether it works.
         with evaluating(behaviour):
@@ -100,7 +99,7 @@ class _LeagueBatch:
         self._seats[games] = self.matchmaking.generator.integers(self.game.players, size=len(games))
 
     def _movers(self, states: Array) -> Array:
-        return np.where(states["player"] == self._seats, SELF, self.matchmaking.opponents)
+        return np.where((states["player"] - self._seats) % self.game.num_teams == 0, SELF, self.matchmaking.opponents)
 
     def play(self, steps: int) -> Transitions:
         count, matchmaking = len(self._all), self.matchmaking
@@ -131,8 +130,7 @@ class _LeagueBatch:
     def _step(self, actions: Array, trajectories: Trajectories) -> None:
         step = self._batch.step(actions)
         if len(games := np.flatnonzero(ended := step.terminated | step.truncated)):
-            returns = np.zeros_like(step.rewards)
-            bind(shaped_returns)(step.rewards, step.scores, step.terminated, self._margin, returns)
+            returns = seat_returns(step.rewards, step.scores, step.terminated, self._margin, self.game.num_teams)
             trajectories.pay(returns, ended)
             self.matchmaking.pool.record(self.matchmaking.opponents[games], step.rewards[games, self._seats[games]])
             self._seat(games)

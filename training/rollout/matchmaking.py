@@ -21,7 +21,7 @@ class Matchmaking:
         self.game, self._setup, self._learner, self.pool = game, setup, learner, pool
         self.generator = np.random.default_rng(seed)
         self.opponents = np.full(count, SELF)
-        """In each game, who holds the other seats, as the pool numbers them."""
+        """In each game, who holds the seats of the other teams, as the pool numbers them."""
         self.episodes = np.full(count, None, object)
         """Each game's, from its first move on. Until then, that of the game before."""
 
@@ -69,7 +69,7 @@ class Matchmaking:
             np.ones((len(self.opponents), 1), np.uint64),
         )
         for which in self.replay(states) if remembering else ():
-            theirs = which[states["player"][which] != learners_seats[which]]
+            theirs = which[(states["player"][which] - learners_seats[which]) % self.game.num_teams != 0]
             for number in remembering:
                 if len(own := theirs[self.opponents[theirs] == number]):
                     self.moves_of(number, states, own, rngs)

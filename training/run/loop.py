@@ -153,7 +153,11 @@ class _Run:
     def __init__(self, trainer: Trainer, trust: bool) -> None:
         self.trainer, config = trainer, trainer.config
         self.config, evaluation = config, config.evaluation
-        self.evaluator = Evaluator(trainer.context.games, evaluation.opponents, evaluation.games, config.seed, trust)
+        self.evaluator = Evaluator(
+            trainer.context.games, evaluation.opponents, evaluation.games, config.seed, trust, config.held_out_games()
+        )
+        if evaluation.setups:
+            self.evaluator.check(trainer.agent())
         self.seconds, self.top_score = 0.0, 0.0
         self.best_scores: dict[str, float] = {}
 
@@ -212,8 +216,9 @@ class _Run:
         agent, games = self.trainer.agent(), self.config.evaluation.games
         with evaluating(agent):
             scores = self.evaluator.scores(agent, self.trainer.steps, folder.path)
-        mean = sum(scores.values()) / len(scores)
-        if mean >= self.top_score - math.sqrt(sum((s * (1 - s) + 0.01) / games for s in scores.values())) / len(scores):
+        judged = [scores[name] for name in self.evaluator.in_training]
+        mean = sum(judged) / len(judged)
+        if mean >= self.top_score - math.sqrt(sum((s * (1 - s) + 0.01) / games for s in judged)) / len(judged):
             checkpoint.write(folder.best, *self.trainer.saved(to_resume=False))
             self.top_score, self.best_scores = max(self.top_score, mean), scores
         return scores

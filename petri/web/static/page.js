@@ -47,7 +47,7 @@ export function showGame({ title, rules, legend }) {
   byId("symbols").hidden = !legend.length;
 }
 
-export function showTable({ svg, description, seats, mover }, headline) {
+export function showTable({ svg, description, seats, teams, mover }, headline) {
   byId("board").replaceChildren(parseSvg(svg));
   byId("description").textContent = description;
   byId("status").replaceChildren(...(mover === null ? [] : [swatch(seats[mover].colour)]), headline);
@@ -59,5 +59,9 @@ export function showTable({ svg, description, seats, mover }, headline) {
       element("td", {}, player, element("span", { className: "quiet" }, out ? " no actions left" : "")),
       element("td", {}, `score ${score}`),
     );
-  byId("seats").replaceChildren(...seats.map(row));
+  const teamRows = ({ name, seats: members, score }) => [
+    element("tr", { className: "team" }, element("th", { scope: "row", colSpan: 2 }, name), element("td", {}, `score ${score}`)),
+    ...members.map((seat) => row(seats[seat], seat)),
+  ];
+  byId("seats").replaceChildren(...(teams.length ? teams.flatMap(teamRows) : seats.map(row)));
 }

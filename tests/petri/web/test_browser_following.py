@@ -153,3 +153,13 @@ def test_the_graph_shows_each_seats_value_and_where_it_fell_most(chromium):
         page.click("#graph")
         page.wait_for_text("#reading", "For Green, as turn 4 begins: 0.00.")
         assert "Turn 3 of 6" in page.text("#board")
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE])
+def test_teams_are_listed_with_their_members_and_their_scores(chromium, size):
+    table = seated("penicillin", None, None, None, None, variant="teams")
+    with opened(chromium, play_app(played(table, "place r0c0", "place r0c4", "place r0c8")), size) as page:
+        page.settled()
+        rows = page.js("[...document.querySelectorAll('#seats tr')].map((row) => row.firstChild.textContent)")
+        assert rows == ["Team AC", "Player A", "Player C", "Team BD", "Player B", "Player D"]
+        assert page.text("#seats .team") == "Team ACscore 2"

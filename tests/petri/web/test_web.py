@@ -94,6 +94,7 @@ def served(monkeypatch):
         (["fungal", "mcts:5"], ["human", "mcts:5"], "mcts:5"),
         (["fungal", "careful", "Human", "--adviser", "random"], ["careful", "human"], "random"),
         (["fungal", "human", "human"], ["human", "human"], "heuristic"),
+        (["penicillin", "careful", "--variant", "teams"], ["human", "careful"] * 2, "careful"),
         (["penicillin", "--set", "players=3"], ["human", "heuristic", "heuristic"], "heuristic"),
         (["penicillin", "careful", "human", "random", "human"], ["careful", "human", "random", "human"], "careful"),
     ],
@@ -101,14 +102,13 @@ def served(monkeypatch):
 def test_the_command_seats_people_and_agents(served, words, players, adviser):
     state = served("play", *words).get("/api/state").json["state"]
     assert ([seat["player"] for seat in state["seats"]], state["adviser"]) == (players, adviser)
-    assert 3 <= len(state["rules"]) <= 6
+    assert 3 <= len(state["rules"]) <= 6 + bool(state["teams"])
 
 
 def test_a_folder_named_human_is_warned_of(served, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "human").mkdir()
-    with pytest.warns(UserWarning, match=r"write \./human$"):
-        served("play", "fungal", "human", "careful")
+    assert "write ./human" in served("play", "fungal", "human", "nobody")
 
 
 def test_the_command_refuses_seats_that_cannot_be(served):

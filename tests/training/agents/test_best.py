@@ -14,7 +14,7 @@ def test_best_ships_small_and_with_the_config_that_made_it(game, variant):
     path = FOLDER / "v1" / f"{game}-{variant}.safetensors"
     metadata, config = checkpoint.read(path)[0], load_config(path.with_suffix(".yaml"))
     assert path.stat().st_size < 5 * 2**20
-    assert metadata.setups == [setup.parameters() for setup in config.games()]
+    assert [setup.parameters() for setup in metadata.games()] == [setup.parameters() for setup in config.games()]
     assert (metadata.network, metadata.value, metadata.search) == (config.network, config.value, config.search)
 
 

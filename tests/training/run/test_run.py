@@ -231,10 +231,9 @@ def test_a_run_that_cannot_work_is_refused_before_it_writes(changes, cause, tmp_
     [
         ("penicillin", {}, "trained for fungal, so it cannot play penicillin"),
         ("fungal", {"variant": "small"}, "another variant of fungal: cells differ"),
-        ("fungal", {"variant": "tiny", "tiles": 5}, "tiles is 4 there and 5 here"),
     ],
 )
-def test_an_agent_refuses_what_it_was_not_trained_for(finished, game, options, cause):
+def test_an_agent_refuses_what_does_not_fit_its_network(finished, game, options, cause):
     with pytest.raises(InvalidInputError, match=cause):
         petri.load_agent(finished).act(started(game, **options))
 

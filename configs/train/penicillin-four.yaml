@@ -1,0 +1,8 @@
+# Penicillin for four, each for itself.
+game: penicillin
+variant: four
+steps: 4_000_000
+value_weight: 4
+network: {width: 48}
+league: {self_play: 0.5, opponents: [heuristic]}
+evaluation: {every: 500_000, opponents: [heuristic]}
