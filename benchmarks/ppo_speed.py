@@ -2,15 +2,17 @@
 
     python benchmarks/ppo_speed.py
 
-Both learn Fungal Feud `standard` against `careful`, from the planes, and take turns on the same two cores.
+Both learn Fungal Feud `standard` against `careful`, from the planes, and take turns on the same two cores:
+Petri with two workers, and MaskablePPO with two of torch's threads.
 MaskablePPO gets Petri's native `VecEnv`, so the trainers differ and the games do not. A sample is one move
 of the learner, collected and trained on.
 """
 
+import contextlib
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
@@ -21,9 +23,9 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from petri.adapters.sb3 import PetriVecEnv
 from petri_training import load_config
 from petri_training.networks.mlp import Mlp
-from petri_training.run.trainer import Trainer
+from petri_training.run.workers import trainer_for
 
-GAMES, MOVES, MINIBATCH, WIDTH = 256, 32, 512, 64
+GAMES, MOVES, MINIBATCH, WIDTH = 512, 32, 1024, 64
 
 
 class Trunk(BaseFeaturesExtractor):
@@ -50,26 +52,28 @@ def stable_baselines(epochs: int) -> Callable[[], float]:
     return iterate
 
 
-def petri_ppo(epochs: int) -> Callable[[], float]:
-    settings = {"steps": 10**9, "num_envs": GAMES, "rollout_steps": 2 * MOVES, "minibatch": MINIBATCH, "epochs": epochs}
+@contextlib.contextmanager
+def petri_ppo(epochs: int, workers: int = 2) -> Iterator[Callable[[], float]]:
+    """The workers share the games and each minibatch. Each makes about as many samples as the first."""
+    settings = {"num_envs": GAMES // workers, "rollout_steps": 2 * MOVES, "minibatch": MINIBATCH // workers}
+    keys = {"steps": 10**9, "workers": workers, "epochs": epochs, "network": {"name": "mlp", "width": WIDTH}}
     league = {"self_play": 0, "past": 0, "opponents": ["careful"]}
-    trainer = Trainer(
-        load_config("fungal-ppo", settings | {"league": league, "network": {"name": "mlp", "width": WIDTH}})
-    )
-    return lambda: trainer.iterate()["samples"]
+    with trainer_for(load_config("fungal-ppo", settings | keys | {"league": league}), trust=False) as trainer:
+        yield lambda: workers * trainer.iterate()["samples"]
 
 
 def main(repeats: int = 5) -> None:
-    torch.set_num_threads(2)
     for epochs in (1, 4):
-        trainers = {"Petri": petri_ppo(epochs), "MaskablePPO": stable_baselines(epochs)}
-        rates: dict[str, list[float]] = {name: [] for name in trainers}
-        for _ in range(1 + repeats):
-            for name, iterate in trainers.items():
-                started = time.perf_counter()
-                rates[name].append(iterate() / (time.perf_counter() - started))
-        ours, theirs = (statistics.median(taken[1:]) for taken in rates.values())
-        print(f"epochs {epochs}: Petri {ours:,.0f} samples/s, MaskablePPO {theirs:,.0f}, ratio {ours / theirs:.1f}")
+        with petri_ppo(epochs) as ours:
+            trainers = {"Petri": (ours, 1), "MaskablePPO": (stable_baselines(epochs), 2)}
+            rates: dict[str, list[float]] = {name: [] for name in trainers}
+            for _ in range(1 + repeats):
+                for name, (iterate, threads) in trainers.items():
+                    torch.set_num_threads(threads)
+                    started = time.perf_counter()
+                    rates[name].append(iterate() / (time.perf_counter() - started))
+        own, theirs = (statistics.median(taken[1:]) for taken in rates.values())
+        print(f"epochs {epochs}: Petri {own:,.0f} samples/s, MaskablePPO {theirs:,.0f}, ratio {own / theirs:.1f}")
 
 
 if __name__ == "__main__":

@@ -95,8 +95,13 @@ def script(name):
 
 def test_both_sides_of_the_ppo_benchmark_train_on_as_many_samples():
     speed = script("ppo_speed")
-    ours, theirs = speed["petri_ppo"](1), speed["stable_baselines"](1)
-    assert ours() == pytest.approx(theirs(), rel=0.05)
+    with speed["petri_ppo"](1, workers=1) as ours:
+        assert ours() == pytest.approx(speed["stable_baselines"](1)(), rel=0.05)
+
+
+def test_the_time_to_learn_leaves_out_the_evaluations():
+    Path("metrics.csv").write_text("steps,seconds,score/best\n1,2,\n2,4,\n3,60,0.4\n4,62,\n5,99,0.5\n")
+    assert script("learning_speed")["curve"](Path("metrics.csv")) == [(3, 6, 0.4), (5, 10, 0.5)]
 
 
 def test_both_sides_of_the_search_benchmark_simulate():

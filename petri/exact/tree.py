@@ -15,7 +15,7 @@ from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.core.rules import RUNNING
 from petri.errors import InvalidInputError
-from petri.exact.enumerator import Enumerator, check_histories, check_positions, fan_out
+from petri.exact.enumerator import Enumerator, Outcomes, check_histories, check_positions, fan_out
 
 NO_CHOICE = -1
 """A seat's last choice before it has made any. Arrays that it indexes have one more entry, at their end."""
@@ -106,6 +106,12 @@ def distinct_rows(rows: Array) -> tuple[Array, Array]:
     return firsts, numbers
 
 
+def _that_matter(game: Game, found: Outcomes) -> Outcomes:
+    """Without the ends that pay nothing, which are most of the histories of a game that has few turns."""
+    kept = (found.states["status"] == RUNNING) | game.results(found.states)[0].any(axis=1)
+    return Outcomes(*(column[kept] for column in found))
+
+
 def _walk(game: Game, enumerator: Enumerator) -> Tree:
     """Breadth first. The engine steps each distinct position once; a history is only a few numbers."""
     levels: list[Level] = []
@@ -148,8 +154,8 @@ def _walk(game: Game, enumerator: Enumerator) -> Tree:
 
         sources, moves = np.nonzero(masks)
         check_positions(len(moves))
-        found = enumerator.outcomes(positions[sources], np.ascontiguousarray(moves))
-        counts = np.bincount(sources[found.origins])
+        found = _that_matter(game, enumerator.outcomes(positions[sources], np.ascontiguousarray(moves)))
+        counts = np.bincount(sources[found.origins], minlength=len(positions))
         check_histories(histories + int(counts[position].sum()))
         parents, nth = fan_out(counts[position])
         outcome = (np.cumsum(counts) - counts)[position[parents]] + nth
