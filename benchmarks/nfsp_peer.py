@@ -2,8 +2,9 @@
 
     python benchmarks/nfsp_peer.py [STEPS]
 
-Petri's is `fungal-tiny-nfsp`. OpenSpiel's has the settings of its example for Leduc poker but, with so few games, Adam
-and a quicker schedule. It reads the information state through the adapter, and OpenSpiel measures it.
+OpenSpiel's has the settings of its example for Leduc poker but, with so few games, Adam and a quicker schedule. It
+reads the information state through the adapter, and OpenSpiel measures it. Petri's is `fungal-tiny-nfsp`, set to learn
+from as many samples for each step: two.
 """
 
 import sys
@@ -21,10 +22,13 @@ from petri.exact.exploitability import exploitability
 from petri_training import load_config
 from petri_training.run.trainer import Trainer
 
+AS_OFTEN = {"num_envs": 128, "rollout_steps": 8, "updates": 16, "minibatch": 128, "lr": 5e-3, "target_rate": 1}
 
-def ours(steps: int, max_turns: int) -> tuple[int, float]:
+
+def ours(steps: int, max_turns: int, **overrides: Any) -> tuple[int, float]:
     """The games that were begun, and the NashConv."""
-    trainer = Trainer(load_config("fungal-tiny-nfsp", {"steps": steps, "parameters.max_turns": max_turns}))
+    keys = {"steps": steps, "parameters.max_turns": max_turns}
+    trainer = Trainer(load_config("fungal-tiny-nfsp", AS_OFTEN | keys | overrides))
     collector, seeds = trainer.algorithm.collector, set()
     collect = collector.collect
 
@@ -73,7 +77,7 @@ def theirs(games: int, max_turns: int) -> float:
     return spiel_exploitability.nash_conv(game, Average(game, agents))
 
 
-def main(steps: int = 500_000, max_turns: int = 6) -> None:
+def main(steps: int = 300_000, max_turns: int = 6) -> None:
     torch.set_num_threads(1)
     games, figure = ours(steps, max_turns)
     print(f"Petri: NashConv {figure:.3f} after {games:,} games", flush=True)
