@@ -119,7 +119,8 @@ class PlayedGames(Sequence[Played]):
             return tuple(self[number] for number in range(len(self))[index])
         row, end = self.rows[index], self._ends[index]
         parts = row["seats"], self.actions[end - row["length"] : end], row["rewards"], row["scores"]
-        return Played(int(row["seed"]), *(tuple(part.tolist()) for part in parts), int(row["teams"]))
+        seats, actions, rewards, scores = (tuple(part.tolist()) for part in parts)
+        return Played(int(row["seed"]), seats, actions, rewards, scores, int(row["teams"]))
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, PlayedGames):

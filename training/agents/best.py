@@ -20,8 +20,23 @@ def _files(name: str) -> list[Path]:
 
 
 def shipped_file(name: str, game: Game) -> Path | None:
-    """The checkpoint with which an agent such as `best-v1` plays a game, if it has one."""
-    return next((path for path in _files(name) if read(path)[0].knows(game)), None)
+    """The checkpoint with which an agent such as `best-v1` plays a game, if it has one.
+
+    Of those for the same seats and actions, it is the one whose parameters differ least.
+    """
+    given = game.parameters()
+    fitting = [
+        (sum(value != given[key] for key, value in known.parameters().items()), path)
+        for path in _files(name)
+        if path.stem.startswith(game.name)
+        for known in read(path)[0].games()
+        if _kind(known) == _kind(game)
+    ]
+    return min(fitting)[1] if fitting else None
+
+
+def _kind(game: Game) -> tuple[object, ...]:
+    return game.name, game.version, game.players, game.num_teams, game.num_actions
 
 
 class Best(Agent):

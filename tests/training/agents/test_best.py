@@ -4,7 +4,8 @@ import petri
 from petri.core.registry import make_game
 from petri.evaluation.match import play_match
 from petri_training import checkpoint, load_config
-from petri_training.agents.best import FOLDER
+from petri_training.agents.best import FOLDER, shipped_file
+from petri_training.agents.network import NewSetupWarning
 
 SHIPPED = [(game, variant) for game in ("fungal", "penicillin") for variant in ("standard", "small")]
 
@@ -35,3 +36,11 @@ def test_one_best_plays_both_games_and_refuses_other_variants():
     env.reset(seed=0)
     with pytest.raises(petri.InvalidInputError, match="no best agent ships for this variant of penicillin"):
         best.act(env)
+
+
+def test_best_plays_a_near_setup_with_the_nearest_network_and_says_so():
+    game = make_game("fungal", variant="small", tiles=16)
+    assert shipped_file("best-v1", game).stem == "fungal-small"
+    with pytest.warns(NewSetupWarning, match="tiles is 17 there and 16 here"):
+        petri.load_agent("best").check(game)
+    assert shipped_file("best-v1", make_game("fungal", variant="tiny")) is None
