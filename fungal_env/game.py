@@ -41,7 +41,8 @@ class Fungal(Game):
     def on_board_of(self, states: Array) -> Game:
         if not self.layout.draws_boards:
             return self
-        return type(self)(**self.parameters() | {"boards": [self.position(states)["board"]], "num_boards": 0})
+        only: dict[str, Any] = {"boards": [self.position(states)["board"]], "num_boards": 0}
+        return type(self)(**self.parameters() | only)
 
     def full_view(self, view: View) -> View:
         return observation.full_view(self.layout)

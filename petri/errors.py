@@ -29,6 +29,10 @@ class MissingExtraError(PetriError, ImportError):
     """A feature whose optional dependencies are not installed."""
 
 
+class NewSetupWarning(UserWarning):
+    """A network plays with other parameters than it was trained on."""
+
+
 def require(feature: str, extra: str, *modules: str) -> None:
     """Raise MissingExtraError, with the command that mends it, unless these modules are installed."""
     if missing := [module for module in modules if not find_spec(module)]:

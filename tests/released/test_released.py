@@ -14,9 +14,11 @@ import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
 
+from petri.files.storage import write_yaml
 from petri.registry import make_game
 from petri.replay import Replay
 from petri_training import load_config
+from petri_training.algorithms.registry import spelt_out
 from tests.commands import command
 from tests.released import observing
 from tests.training.runs import last, metrics
@@ -148,3 +150,13 @@ print(play_match(petri.make("stones").game, agents, 20).score())
 """
     variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(SAMPLES), *sys.path[1:]])}
     assert float(subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)) > 0.8
+
+
+@pytest.mark.parametrize("name", EXPECTED["runs"])
+def test_a_report_groups_a_stored_run_with_a_new_seed_of_its_config(name, tmp_path):
+    old, new = copied(f"runs/{name}", tmp_path), tmp_path / "new"
+    config = spelt_out(load_config(old / "config.yaml", {"seed": 99}))
+    write_yaml(new / "config.yaml", config.model_dump(mode="json"))
+    shutil.copy(old / "metrics.csv", new)
+    (group,) = json.loads(succeeds("report", old, new, "--json"))["groups"]
+    assert len(group["runs"]) == 2

@@ -62,7 +62,7 @@ class Best(Agent):
         return self._last[1]
 
     def check(self, game: Game) -> None:
-        self._agent(game)
+        self._agent(game).check(game)
 
     def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
         return self._agent(game).choose(game, states, which, rngs)

@@ -14,7 +14,7 @@ from petri.compiled.record import Array
 from petri.core import kernels
 from petri.core.game import Game
 from petri.core.registry import full_name, make_game
-from petri.errors import InvalidInputError
+from petri.errors import InvalidInputError, NewSetupWarning
 from petri.search.gumbel import Gumbel, NetworkOutput
 
 from ..networks.encoder import Encoder
@@ -22,10 +22,6 @@ from ..networks.frame_stack import FrameStack
 from ..networks.inputs import Inputs
 from ..networks.policy import Policy, fitted, sample
 from ..networks.ragged import owners
-
-
-class NewSetupWarning(UserWarning):
-    """A network plays with other parameters than it was trained on."""
 
 
 @contextlib.contextmanager

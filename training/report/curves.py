@@ -27,6 +27,8 @@ from ..sweep.folder import PLAN, read_plan
 _MAX_BYTES = 2**28
 _USUAL_METRIC = "score/heuristic"
 _MOST_KEYS_IN_A_LABEL = 3
+_ADDED_SETTINGS = {name: {"optimiser": "adam"} for name in ("ppo", "alphazero", "sb3")}
+"""By algorithm: the settings that a released run did not store, with what they amounted to then."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,7 @@ def _read_run(folder: Path) -> _Run:
         return _Run(folder, log.name, spec, log.seed, settings, log.steps, steps, dict(columns))
     config = RunFolder(folder).read_config()
     settings = dotted(config.model_dump(mode="json", exclude={"seed", "variant", "settings"})) | config.settings
+    settings = _ADDED_SETTINGS.get(config.algorithm, {}) | settings
     settings["device"] = config.device.replace("auto", "cpu")  # A sweep writes `cpu`, which parts no two runs.
     if config.algorithm == "alphazero":  # Release 0.1 stored PPO's settings for it too.
         settings = {key: it for key, it in settings.items() if key not in ("clip", "entropy", "final_entropy_share")}

@@ -10,11 +10,9 @@ from petri.agents.base import Agent
 from petri.agents.loading import load_agent
 from petri.agents.names import display_name
 from petri.core.game import Game
-from petri.errors import InvalidInputError
+from petri.errors import InvalidInputError, NewSetupWarning
 from petri.evaluation.match import play_match
 from petri.evaluation.replay import record_match
-
-from ..agents.network import NewSetupWarning
 
 _REPLAYS = 2
 """Of each match."""

@@ -2,10 +2,10 @@ import pytest
 
 import petri
 from petri.core.registry import make_game
+from petri.errors import NewSetupWarning
 from petri.evaluation.match import play_match
 from petri_training import checkpoint, load_config
 from petri_training.agents.best import FOLDER, shipped_file
-from petri_training.agents.network import NewSetupWarning
 
 SHIPPED = [(game, variant) for game in ("fungal", "penicillin") for variant in ("standard", "small")]
 

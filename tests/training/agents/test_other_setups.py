@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import petri
-from petri_training.agents.network import NewSetupWarning
+from petri.errors import NewSetupWarning
 from petri_training.networks.policy import fitted
 from tests.commands import command
 from tests.training.runs import PENICILLIN, algorithm, metrics, train, weights
