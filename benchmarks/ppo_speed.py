@@ -33,11 +33,11 @@ class Trunk(BaseFeaturesExtractor):
 
     def __init__(self, observation_space: gymnasium.spaces.Box) -> None:
         super().__init__(observation_space, WIDTH)
-        mlp = Mlp(observation_space, 1, WIDTH)
-        self.scale, self.trunk = mlp.scale, mlp.trunk
+        self.mlp = Mlp(observation_space, 1, WIDTH)
+        del self.mlp.logits, self.mlp.value
 
     def forward(self, observation: torch.Tensor) -> Any:
-        return self.trunk(observation.flatten(1) * self.scale)
+        return self.mlp.hidden(observation)
 
 
 def stable_baselines(epochs: int) -> Callable[[], float]:

@@ -232,9 +232,26 @@ def write(
     moves: Array,
     targets: Array,
 ) -> int:
+    return write_with_plans(board, state, actions, summary, pieces, links, moves, targets, new_plans(), _per_spot())[0]
+
+
+@inline
+def write_with_plans(
+    board: Board,
+    state: State,
+    actions: Array,
+    summary: Array,
+    pieces: Array,
+    links: Array,
+    moves: Array,
+    targets: Array,
+    plans: Array,
+    piece_of: Array,
+) -> tuple[int, int]:
+    """Also fills in every seat's plans and each living spot's piece. Returns the number of pieces, and of plans."""
     mover, count, rival, ours = state.player, 0, 0, 0
     own_score = team_score(board, state, mover)
-    piece_of, strengthening, linking = _per_spot(), _per_spot(), _per_spot()
+    strengthening, linking = _per_spot(), _per_spot()
     clear(summary)
     clear(moves)
     for turns_away in range(board.players):
@@ -266,7 +283,7 @@ def write(
         elif kind == LINK:
             linking[state.spot_at[cell]] = index
 
-    plans, claims, cover, found = new_plans(), per_cell(), per_cell(), 0
+    claims, cover, found = per_cell(), per_cell(), 0
     clear(claims[: board.cells])
     for seat in range(board.players):
         room_for = plans[found : found + len(plans) // board.players]
@@ -303,4 +320,4 @@ def write(
                 _note_plan(moves[linking[corner]], MOVE.advances, plan, harm)
         if all_ready:
             _note_plan(summary, SUMMARY.ready_plans, plan, harm)
-    return count
+    return count, found

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from penicillin_env import engine, features, notation, observation, players, position
+from penicillin_env import engine, features_v1, notation, observation, players, position, turns
 from penicillin_env.params import PRESETS, Params
 from penicillin_env.state import Board, State, make_boards, resized, state_dtype
 from petri.compiled.record import Array
 from petri.core.game import Game
-from petri.core.rules import Players, Rules
+from petri.core.rules import Players, Rules, Turns
 from petri.core.view import View
 from petri.errors import choose, require
 from petri.files.schema import validate
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _RULES: Rules[Board, State] = engine
 _PLAYERS: Players[Board, State] = players
+_TURNS: Turns[Board, State] = turns
 
 
 class Penicillin(Game):
@@ -25,6 +26,7 @@ class Penicillin(Game):
     variants = tuple(PRESETS)
     rules = _RULES
     know_how = _PLAYERS
+    turns = _TURNS
 
     def __init__(self, /, variant: str | None = None, **parameters: Any) -> None:
         preset = PRESETS[choose("variant", "standard" if variant is None else variant, PRESETS)]
@@ -34,7 +36,7 @@ class Penicillin(Game):
         self.boards = make_boards(self.params)
         self.state_dtype = state_dtype(self.params)
         self.views = observation.views(self.params)
-        self.features = features.describe(self.params)
+        self.features = features_v1.describe(self.params)
 
     def artist(self) -> "Artist":
         from penicillin_env.drawing import PenicillinArtist

@@ -29,7 +29,7 @@ def pages_with(language):
 
 def shrunk(line):
     """The same command with less to do. Later options override earlier ones."""
-    _, verb, *words = shlex.split(re.sub(r"(mcts|search):\d+", r"\1:2", line), comments=True)
+    _, verb, *words = shlex.split(re.sub(r"(mcts|planner|search|turns|rollouts):\d+", r"\1:2", line), comments=True)
     if "--resume" in words:
         return verb, *words
     smaller = {
@@ -115,6 +115,14 @@ def test_the_benchmark_of_the_baselines_measures_each(capsys):
     baselines["nashconv"](steps=1, num_envs=8, rollout_steps=8, **{"evaluation.games": 2})
     assert capsys.readouterr().out.count("NashConv 0.8") == 3
     assert baselines["samples_a_second"]("fungal-quick", workers=1, rollouts=1) > 0
+
+
+def test_the_gap_between_boards_is_measured_on_each_runs_own(capsys):
+    brief = [*BRIEF, "seeds=[0]", "grid={parameters.num_boards: [1, 10]}", "--workers", "1"]
+    assert command("sweep", "fungal-boards", "--out", "boards", *brief).status == 0
+    script("generalisation")["main"]("boards", "gap.png", games=4)
+    assert re.findall(r"(\d+) boards", capsys.readouterr().out) == ["1", "10"]
+    assert Path("gap.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_scaling_benchmark_reports_memory(capsys):

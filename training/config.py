@@ -34,7 +34,7 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 Positive = Annotated[Real, Field(gt=0)]
 Weight = Annotated[Real, Field(ge=0)]
 Agents = Annotated[tuple[str, ...], Field(max_length=32), BeforeValidator(given.agent_names)]
-BUILT_IN = ("ppo", "mmd", "nfsp", "psro", "alphazero", "sb3", "attacker")
+BUILT_IN = ("ppo", "mmd", "nfsp", "psro", "alphazero", "sb3", "attacker", "expert")
 
 
 def algorithm_names() -> list[str]:
@@ -64,6 +64,7 @@ class Network(Model):
     width: Annotated[Count, Field(le=4096)] = 64
     depth: Annotated[Count, Field(le=16)] = 2
     observation: str | None = None
+    features: str | None = None
     stack: Annotated[Count, Field(le=16)] = 1
     per_seat: bool = False
     central_critic: bool = False
@@ -79,7 +80,7 @@ def _for_algorithm(network: Network, info: ValidationInfo) -> Network:
         return network
     if network.name not in ("auto", "extractor"):
         raise fault("name", f"sb3 trains only the network extractor, not {network.name}; leave name out, or use ppo")
-    for key in ("stack", "per_seat", "central_critic", "options"):
+    for key in ("features", "stack", "per_seat", "central_critic", "options"):
         if getattr(network, key) != Network.model_fields[key].default:
             raise fault(key, f"{key} does not apply to sb3; leave it out, or use ppo")
     return network.model_copy(update={"name": "extractor"})
@@ -97,6 +98,7 @@ class Value(Model):
 
 
 class Search(Model):
+    method: Annotated[Literal["gumbel", "rollouts", "turns"], AnyCase] = "gumbel"
     simulations: Annotated[Natural, Field(le=1024)] = 16
     considered: Annotated[Count, Field(ge=2, le=MAX_EDGES)] = 8
     scale: Positive = 0.3
@@ -160,6 +162,8 @@ class Config(GameSpec, Versioned):
     def _fits_together(self) -> Self:
         if self.algorithm == "alphazero" and not self.search.simulations:
             raise fault("search", "alphazero needs search.simulations of at least 1")
+        if self.search.method == "turns" and self.checked_game().turns is None:
+            raise fault("search", f"search.method is turns, but {self.game} has no turns of many steps to plan")
         if self.algorithm == "sb3" and len(self.league.setups) > 1:
             raise fault("league", "sb3 trains in one setup, so league.setups cannot list more; use ppo for several")
         games = [self.checked_game(**fold_keys(setup)) for setup in self.league.setups]

@@ -1,8 +1,11 @@
-# Penicillin for four, each for itself.
+# Penicillin for four, each for itself, in ten minutes on two cores.
 game: penicillin
 variant: four
-steps: 4_000_000
-value_weight: 4
-network: {width: 48}
-league: {self_play: 0.5, opponents: [heuristic]}
-evaluation: {every: 500_000, opponents: [heuristic]}
+steps: 10_000_000
+workers: 2
+settings:
+  {num_envs: 512, rollout_steps: 24, minibatch: 768, optimiser: muon, lr: 6e-3, gae_lambda: 0.85, entropy: 0.03,
+   value_weight: 4}
+network: {width: 32}
+league: {self_play: 0.7, opponents: [heuristic], past: 1, snapshot_every: 1_000_000}
+evaluation: {every: 1_000_000, opponents: [heuristic]}

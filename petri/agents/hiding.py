@@ -13,9 +13,8 @@ import numpy as np
 
 from petri.aec import Env
 from petri.agents.ledger import Entry, Ledger
-from petri.agents.randomness import fork
 from petri.compiled.record import Array
-from petri.compiled.rng import generators
+from petri.compiled.rng import fork, generators
 from petri.core import kernels
 from petri.core.game import ONLY_GAME, Game
 from petri.core.rules import RUNNING

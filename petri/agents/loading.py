@@ -16,6 +16,7 @@ from petri.agents.mcts import MAX_SIMULATIONS, Mcts
 from petri.agents.names import (
     BUILT_IN,
     CALL,
+    SEARCHERS,
     SHIPPED,
     agent_path,
     is_built_in,
@@ -25,6 +26,7 @@ from petri.agents.names import (
     split_path,
     warn_if_shadowed,
 )
+from petri.agents.planner import Planner
 from petri.agents.user import UserAgent, is_player
 from petri.core.registry import plugins
 from petri.errors import InvalidInputError, unknown
@@ -36,9 +38,9 @@ def load_agent(agent: Any, seed: int | None = None, *, trust: bool = False) -> A
     """Load an agent from a name, a path, a class or an object. An Agent passes through.
 
     Args:
-        agent: `random`, `careful`, `heuristic`, `mcts:N`, `best`, `best-v1`, a run folder, a checkpoint file, or
-            `module:Class(key=value, ...)` for a class of your own. After a trained agent, `+search:N` sets its
-            simulations a move, and `+greedy` makes it take its best move in place of sampling. `label=` in front
+        agent: `random`, `careful`, `heuristic`, `mcts:N`, `planner:N`, `best`, `best-v1`, a run folder, a checkpoint
+            file, or `module:Class(key=value, ...)` for a class of your own. After a trained agent, `+search:N` sets
+            its simulations a move, and `+greedy` makes it take its best move in place of sampling. `label=` in front
             of any of these is the name that results show. Your own class or object has `act(env)`,
             `act_batch(observation, action_mask)` or `probabilities(observation, action_mask)`, and may have a `name`.
         seed: for the moves of `act`. A class of your own that takes `seed` is given it.
@@ -63,9 +65,11 @@ def load_agent(agent: Any, seed: int | None = None, *, trust: bool = False) -> A
 
 def _load_name(name: str, seed: int | None, trust: bool) -> Agent:
     folded = name.strip().lower()
-    if folded in _POLICIES or folded.startswith("mcts:"):
+    if folded in _POLICIES or folded.startswith(SEARCHERS):
         warn_if_shadowed(name)
-        return CompiledAgent(_POLICIES[folded], seed) if folded in _POLICIES else Mcts(_simulations(folded), seed)
+        if folded in _POLICIES:
+            return CompiledAgent(_POLICIES[folded], seed)
+        return (Mcts if folded.startswith("mcts:") else Planner)(_simulations(folded), seed)
     base, options = split_path(name)
     if base.strip().lower() in SHIPPED:
         warn_if_shadowed(base)

@@ -15,7 +15,9 @@ BEST = SHIPPED[-1]
 """What `best` means today."""
 FIRST_BEST = SHIPPED[0]
 """What `best` means in a stored folder. Only release 0.1 stored that name, and later ones store the pinned one."""
-BUILT_IN = ("random", "careful", "heuristic", "mcts:N", "best", *SHIPPED)
+BUILT_IN = ("random", "careful", "heuristic", "mcts:N", "planner:N", "best", *SHIPPED)
+SEARCHERS = ("mcts:", "planner:")
+"""A number follows each."""
 BEST_CHECKPOINT = "checkpoints/best.safetensors"
 """What a run folder plays."""
 IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
@@ -43,7 +45,9 @@ def display_name(name: str) -> str:
 def is_built_in(name: str) -> bool:
     """Whether a name with no label and no options is one of Petri's own."""
     folded = name.strip().lower()
-    return folded in BUILT_IN or folded.startswith("mcts:")
+    if folded.startswith("planner:"):  # A user's module may have this name too.
+        return not CALL.fullmatch(folded)
+    return folded in BUILT_IN or folded.startswith(SEARCHERS)
 
 
 def pinned(name: str, best: str | None = None) -> str:

@@ -11,20 +11,6 @@ from petri.compiled.record import Array
 from petri.errors import InvalidInputError
 
 
-def fork(rngs: Array, which: Array) -> Array:
-    """A new generator for each of the games `which`, from which its own, and so its seed, cannot be worked out."""
-    forked = np.empty((len(which), 1), np.uint64)
-    bind(_fork)(rngs, which, forked)
-    return forked
-
-
-@jit
-def _fork(rngs: Array, which: Array, forked: Array) -> None:
-    for row in range(len(which)):
-        generator = rngs[which[row]]
-        forked[row, 0] = rng.bits(generator) ^ rng.bits(generator)  # One draw alone could be unscrambled.
-
-
 @jit
 def _fill(rngs: Array, numbers: Array) -> None:
     for row in range(len(numbers)):
@@ -40,7 +26,7 @@ class Generators:
 
     def __init__(self, rngs: Array) -> None:
         self._rngs = rngs
-        self._seeds = fork(rngs, np.arange(len(rngs)))[:, 0]
+        self._seeds = rng.fork(rngs, np.arange(len(rngs)))[:, 0]
         self._made: dict[int, np.random.Generator] = {}
 
     def __len__(self) -> int:

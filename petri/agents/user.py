@@ -13,9 +13,10 @@ from petri.agents.base import Agent
 from petri.agents.hiding import determinized, env_at
 from petri.agents.ledger import Ledger, memories
 from petri.agents.probabilities import as_array, checked_probabilities, sample
-from petri.agents.randomness import Generators, fork
+from petri.agents.randomness import Generators
 from petri.agents.watching import Watch
 from petri.compiled.record import Array
+from petri.compiled.rng import fork
 from petri.core.checks import checked_moves
 from petri.core.feature_arrays import feature_arrays
 from petri.core.game import Game

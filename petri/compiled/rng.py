@@ -7,7 +7,7 @@ import numbers
 
 import numpy as np
 
-from petri.compiled.jit import inline
+from petri.compiled.jit import bind, inline, jit
 from petri.compiled.record import Array
 from petri.errors import InvalidInputError
 
@@ -65,3 +65,17 @@ def spawn(seed: int | None, count: int, stream: int = 0) -> Array:
 def generators(seed: int | None, count: int, stream: int = 1) -> Array:
     """`count` generators, one a row."""
     return spawn(seed, count, stream).astype(np.uint64).reshape(count, 1)
+
+
+def fork(rngs: Array, which: Array) -> Array:
+    """A new generator for each of the games `which`, from which its own, and so its seed, cannot be worked out."""
+    forked = np.empty((len(which), 1), np.uint64)
+    bind(_fork)(rngs, which, forked)
+    return forked
+
+
+@jit
+def _fork(rngs: Array, which: Array, forked: Array) -> None:
+    for row in range(len(which)):
+        generator = rngs[which[row]]
+        forked[row, 0] = bits(generator) ^ bits(generator)  # One draw alone could be unscrambled.

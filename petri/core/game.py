@@ -17,6 +17,7 @@ from petri.compiled.jit import bind
 from petri.compiled.record import Array
 from petri.core import kernels, teams
 from petri.core.features import Features
+from petri.core.rules import Turns
 from petri.core.view import View
 from petri.errors import IllegalActionError, InvalidInputError, choose, require
 
@@ -49,6 +50,8 @@ class Game(ABC):
     """Its engine, as `petri.core.rules.Rules` describes it."""
     know_how: ClassVar[kernels.AnyPlayers]
     """Its heuristics and action priors, as `petri.core.rules.Players` describes them."""
+    turns: ClassVar[Turns[Any, Any] | None] = None
+    """What plans its whole turns, if those have many steps."""
     hidden: ClassVar[bool] = False
     """Whether the game has chance or hidden information after its setup, so that search must resample."""
 

@@ -4,6 +4,7 @@ A *board* is a record of what the parameters fix, with lookup tables. A *state* 
 in progress. Compiled code checks no bounds: callers pass only legal actions and existing seats.
 """
 
+from collections.abc import Hashable
 from typing import Annotated, Protocol, TypeVar
 
 import numpy as np
@@ -78,3 +79,31 @@ class Players(Protocol[B, S]):
 
     def evaluate(self, board: B, state: S, rng: Array, actions: Array, values: Array) -> None:
         """Estimate each seat's reward in a running game. It may change `state`; `actions` is scratch."""
+
+
+MAX_TURN_STEPS = 128
+
+
+class Turns(Hashable, Protocol[B, S]):
+    """What `planner:N` and the search over whole turns need of a game with long turns: a module of `jit` functions.
+
+    The game must hide nothing, and have no chance once it has begun.
+    """
+
+    def begins_turn(self, board: B, state: S) -> bool:
+        """Whether the next step of a running game is the first of a turn."""
+
+    def finish_turn(self, board: B, state: S, rng: Array, actions: Array) -> int:
+        """Play the rest of the turn in some sensible, random way. Write its actions, and return their number.
+
+        It must fit `actions`, which has at least a quarter of `MAX_TURN_STEPS`.
+        """
+
+    def position_key(self, board: B, state: S) -> np.uint64:
+        """A hash that is the same however the position was reached."""
+
+    def judge(self, board: B, state: S, values: Array) -> None:
+        """Estimate each seat's reward in a running game, at the beginning of a turn."""
+
+    def effort(self, board: B, state: S) -> tuple[float, int]:
+        """What this turn deserves: its share of the samples, from 0 to 1, and how many turns to look ahead."""

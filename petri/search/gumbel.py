@@ -2,9 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,23 +11,7 @@ from petri.compiled.record import Array, dtype_of
 from petri.core.game import Game
 from petri.search import gumbel_tree
 from petri.search.gumbel_tree import MAX_EDGES, NO_NODE, ROOT
-
-
-class NetworkOutput(NamedTuple):
-    """What a network says of N positions that have M legal actions in all."""
-
-    starts: Array
-    """(N + 1,) int64: position `i` owns the entries `starts[i]:starts[i + 1]` below."""
-    actions: Array
-    """(M,) int64."""
-    log_policy: Array
-    """(M,) float32."""
-    values: Array
-    """(N,) float32, for the player to move."""
-
-
-Evaluator = Callable[[Array, Array], NetworkOutput]
-"""Judges `states[rows]`. In a search, row `i` of the leaves descends from root `i`."""
+from petri.search.network import Evaluator, NetworkOutput
 
 
 @dataclass(frozen=True)
@@ -62,7 +44,8 @@ class Gumbel:
         for index, schedule in enumerate(_schedules(self.simulations, self.considered), 1):
             walk = (trees, index, schedule, self.scale, self.margin, leaves, rows, scratch)
             if new := descend(game.boards, states, which, own_rngs, *walk):
-                expand(trees, rows[:new], index, game.num_teams, *evaluate(leaves, rows[:new]), 0.0, own_rngs)
+                output = evaluate(leaves, rows[:new], rows[:new])
+                expand(trees, rows[:new], index, game.num_teams, *output, 0.0, own_rngs)
         rngs[which] = own_rngs
         logits, choices, values = roots.log_policy.copy(), np.empty(count, np.int64), np.empty(count, np.float32)
         bind(gumbel_tree.conclude)(trees, self.scale, roots.starts, logits, choices, values)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import petri
-from petri.search.gumbel import Gumbel, NetworkOutput
+from petri.search.gumbel import Gumbel
+from petri.search.network import NetworkOutput
 from tests.training.runs import ROLLOUT, SHEET, algorithm, train
 
 TEAMS = {"game": "penicillin", "variant": "teams", "parameters": SHEET | {"paper_mm": [110, 110]}}
@@ -39,7 +40,7 @@ def test_the_search_counts_a_partners_value_as_its_own():
     """Each mover thinks that team 0 is worth 0.5, so every line must be worth that to seat 0."""
     game = petri.make_game("penicillin", variant="teams")
 
-    def evaluate(states, rows):
+    def evaluate(states, rows, roots=None):
         actions = np.concatenate([game.legal_actions(states[row : row + 1])[:2] for row in rows])
         values = np.where(states["player"][rows] % 2, -0.5, 0.5).astype(np.float32)
         return NetworkOutput(2 * np.arange(len(rows) + 1), actions, np.full(len(actions), -0.7, np.float32), values)

@@ -15,12 +15,14 @@ from petri.core import kernels
 from petri.core.game import Game
 from petri.core.registry import full_name, make_game
 from petri.errors import InvalidInputError, NewSetupWarning
-from petri.search.gumbel import Gumbel, NetworkOutput
+from petri.search.gumbel import Gumbel
+from petri.search.network import Evaluator, NetworkOutput, sample
+from petri.search.rollouts import Rollouts
 
 from ..networks.encoder import Encoder
 from ..networks.frame_stack import FrameStack
 from ..networks.inputs import Inputs
-from ..networks.policy import Policy, fitted, sample
+from ..networks.policy import Policy, fitted
 from ..networks.ragged import owners
 
 
@@ -68,19 +70,24 @@ class Actor:
         return self.policy.evaluate(dataclasses.replace(inputs, state=self.encode(dealt, np.arange(len(which))).state))
 
     def decide(
-        self, states: Array, which: Array, rngs: Array, search: Gumbel | None, temperature: float = 1.0
+        self, states: Array, which: Array, rngs: Array, search: Gumbel | Rollouts | None, temperature: float = 1.0
     ) -> tuple[Inputs, NetworkOutput, Array]:
         """The network's inputs, its output or the search's, and the choice among each position's moves."""
         inputs, output = self.forward(states, which)
         if search is None:
             return inputs, output, sample(output, which, rngs, temperature)
         output = self.determinized(inputs, output, states, which, rngs)
-
-        def evaluate(leaves: Array, rows: Array) -> NetworkOutput:
-            return self.policy.evaluate(self.history.recall(self.encode(leaves, rows), which[rows], inputs.seats[rows]))
-
-        choices, output = search.search(self.game, states, which, rngs, output, evaluate)
+        choices, output = search.search(self.game, states, which, rngs, output, self.evaluator(states, which))
         return inputs, output, choices
+
+    def evaluator(self, states: Array, which: Array) -> Evaluator:
+        """The network, for a search whose roots are `states[which]`."""
+        seats = states["player"][which]
+
+        def evaluate(leaves: Array, rows: Array, roots: Array) -> NetworkOutput:
+            return self.policy.evaluate(self.history.recall(self.encode(leaves, rows), which[roots], seats[roots]))
+
+        return evaluate
 
 
 class NetworkAgent(Agent):
@@ -99,7 +106,7 @@ class NetworkAgent(Agent):
         policy: Policy,
         trained_for: list[Game],
         *,
-        search: Gumbel | None = None,
+        search: Gumbel | Rollouts | None = None,
         temperature: float = 1.0,
         seed: int | None = None,
     ) -> None:

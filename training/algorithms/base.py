@@ -18,10 +18,12 @@ from petri.search.gumbel import Gumbel
 
 from .. import checkpoint
 from ..agents.network import NetworkAgent
-from ..config import Config, League
+from ..agents.searching import TurnAgent, network_agent
+from ..config import Config, League, Search
 from ..networks.encoder import Encoder
 from ..networks.policy import Policy, count_weights, layout
 from ..rollout.collector import Collector
+from ..rollout.openings import Openings
 from ..rollout.opponents import OpponentPool
 
 _WORKERS_SEEDS = 8
@@ -105,10 +107,10 @@ class Context:
     def agent(self, policy: Policy, *, greedy: bool = False, search: bool = False) -> NetworkAgent:
         """A policy as an agent. It shares the weights, and samples unless it is `greedy`.
 
-        With `search` it plays by Gumbel search, as the section `search` describes it.
+        With `search` it searches, as the section `search` describes it.
         """
-        gumbel = Gumbel(**self._config.search.model_dump(), margin=self.margin) if search else None
-        return NetworkAgent("learner", policy, self.games, search=gumbel, temperature=float(not greedy), seed=self.seed)
+        settings = self._config.search if search else Search(simulations=0)
+        return network_agent("learner", policy, self.games, settings, self.margin, float(not greedy), self.seed)
 
     def opponents(self, learner: NetworkAgent) -> OpponentPool:
         """The opponents that `league` describes. Its snapshots play as `learner` does, but never search or explore."""
@@ -121,15 +123,22 @@ class Context:
                 agent.check(game)
         return OpponentPool(league, fixed, learner)
 
-    def collector(self, behaviour: NetworkAgent, num_envs: int, rollout_steps: int) -> Collector:
-        """Games in which `behaviour` plays itself and the league, for `rollout_steps` steps of each at a time."""
+    def collector(
+        self, behaviour: NetworkAgent, num_envs: int, rollout_steps: int, openings: Openings | None = None
+    ) -> Collector:
+        """Games in which `behaviour` plays itself and the league, for `rollout_steps` steps of each at a time.
+
+        With `openings`, games may begin from positions of earlier ones, and be cut short.
+        """
         self.check_rollout(num_envs, rollout_steps)
-        if behaviour.search is not None:
+        if isinstance(behaviour, TurnAgent):
+            raise InvalidInputError("a collector plays step by step, so search.method must be gumbel or rollouts")
+        if isinstance(behaviour.search, Gumbel):
             needed = num_envs * (behaviour.search.tree_bytes + self.game.state_dtype.itemsize)
             check_memory("the search's trees need", needed, "num_envs or search.simulations")
         pool = self.opponents(behaviour)
         return Collector(
-            self.games, behaviour, pool, num_envs, rollout_steps, self.seed, self.margin, self._config.workers
+            self.games, behaviour, pool, num_envs, rollout_steps, self.seed, self.margin, self._config.workers, openings
         )
 
     def check_rollout(self, num_envs: int, rollout_steps: int, more_bytes_a_move: int = 0) -> None:

@@ -15,7 +15,7 @@ from petri.agents.mixture import fixed_draws
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.files.schema import Count
-from petri.search.gumbel import NetworkOutput
+from petri.search.network import NetworkOutput
 
 from ..agents.network import NetworkAgent, frozen
 from ..config import Positive, Share

@@ -9,6 +9,7 @@ from petri.compiled.record import Array
 from ..agents.network import NetworkAgent
 from ..config import Positive, Share, Weight
 from ..networks.layers import tensor
+from ..rollout.collector import Collector
 from ..rollout.gae import gae
 from ..rollout.transitions import Transitions
 from .base import Context
@@ -32,7 +33,10 @@ class PPO(Resumable):
         self.policy = context.policy()
         self.optimiser = make_optimiser(self.policy, settings)
         self.generator = np.random.default_rng(context.seed)
-        self.collector = context.collector(self.agent(), settings.num_envs, settings.rollout_steps)
+        self.collector = self.new_collector()
+
+    def new_collector(self) -> Collector:
+        return self.context.collector(self.agent(), self.settings.num_envs, self.settings.rollout_steps)
 
     @property
     def steps(self) -> int:
@@ -45,20 +49,25 @@ class PPO(Resumable):
         settings, progress = self.settings, self.steps / self.context.total_steps
         lr = self.optimiser.param_groups[0]["lr"] = annealed(settings.lr, settings.final_lr_share, progress)
 
-        rollout = self.collector.collect()
+        rollout = self.collect()
         advantages = gae(rollout, settings.gamma, settings.gae_lambda)
         ready = rollout.ready
 
         updates = []
         for rows in minibatches(ready, settings.minibatch, settings.epochs, self.generator):
-            batch = rollout.take(rows)
-            log_policy, values = self.policy(batch.inputs)
-            updates.append(self.loss(log_policy, values, batch, advantages[rows], progress))
+            updates.append(self.update(rollout.take(rows), advantages[rows], progress))
             descend(self.optimiser, updates[-1]["loss"], settings.max_grad_norm)
         if not updates:
             return {}
         explained = explained_variance(advantages[ready], (rollout.values + advantages)[ready])
         return {"samples": len(ready), "lr": lr, **means(updates), "explained_variance": explained}
+
+    def collect(self) -> Transitions:
+        return self.collector.collect()
+
+    def update(self, batch: Transitions, advantages: Array, progress: float) -> dict[str, Tensor]:
+        log_policy, values = self.policy(batch.inputs)
+        return self.loss(log_policy, values, batch, advantages, progress)
 
     def loss(
         self, log_policy: Tensor, values: Tensor, batch: Transitions, advantages: Array, progress: float

@@ -23,6 +23,7 @@ _CLASSES = {
     "alphazero": "AlphaZero",
     "sb3": "MaskablePPOSelfPlay",
     "attacker": "Attacker",
+    "expert": "Expert",
 }
 _NEEDS = {"psro": ("scipy",), "sb3": ("stable_baselines3", "sb3_contrib")}
 

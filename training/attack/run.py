@@ -85,7 +85,8 @@ def run_attack(
         tempfile.TemporaryDirectory(prefix="petri-") if out is None else nullcontext(out) as place,
         claim_folder(folder := Path(place), new=True),
     ):
-        candidates = {rival: rival for rival in (*_BUILT_IN, *[f"{BEST}+search:0"] * bool(shipped_file(BEST, game)))}
+        offered = {"planner:100": game.turns, f"{BEST}+search:0": shipped_file(BEST, game)}
+        candidates = {rival: rival for rival in (*_BUILT_IN, *filter(offered.get, offered))}
         runs = run_sweep(plan, folder / "attackers", workers=workers, trust=trust, quiet=quiet)
         for cell, row in zip(plan.cells, runs, strict=True):
             if row["status"] != "finished":

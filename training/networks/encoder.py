@@ -4,10 +4,11 @@ import numpy as np
 
 from petri.compiled.jit import jit
 from petri.compiled.record import Array
+from petri.core.feature_arrays import feature_versions
 from petri.core.feature_rows import ROWS_EACH, write_rows
 from petri.core.features import Features
 from petri.core.game import Game
-from petri.errors import InvalidInputError
+from petri.errors import InvalidInputError, choose
 
 from ..config import Network
 from .inputs import Inputs
@@ -32,7 +33,10 @@ class Encoder:
     def __init__(self, game: Game, network: Network) -> None:
         self.game, self.view = game, game.view(network.observation)
         self.has_features = uses_features(network, game)
-        self.features = game.features if game.features and self.has_features else Features(_no_features, 0, 0)
+        versions = feature_versions(game) if self.has_features else {"none": Features(_no_features, 0, 0)}
+        if network.features and not self.has_features:
+            raise InvalidInputError(f"network.features is for the pointer network, not {network.name}")
+        self.features = versions[choose("network.features", network.features or next(iter(versions)), versions)]
         self.frame_shape = (self.features.summary,) if self.has_features else self.view.shape
         self.action_layout = self.features.move if self.has_features else game.num_actions
         self.full_view = game.full_view(self.view) if network.central_critic else None

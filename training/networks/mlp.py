@@ -28,8 +28,17 @@ class Mlp(nn.Module):
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         """From float observations (N, ...), logits (N, actions) and values (N,)."""
-        hidden = self.trunk(observation.flatten(1) * self.scale)
+        hidden = self.hidden(observation)
         return self.logits(hidden), self.value(hidden).squeeze(1)
+
+    def hidden(self, observation: Tensor) -> Tensor:
+        """The scale is applied to the first layer's weights, which are far fewer than a batch's numbers."""
+        first, *rest = self.trunk
+        assert isinstance(first, nn.Linear)
+        hidden: Tensor = nn.functional.linear(observation.flatten(1), first.weight * self.scale, first.bias)
+        for layer in rest:
+            hidden = layer(hidden)
+        return hidden
 
 
 class Extracted(nn.Module):

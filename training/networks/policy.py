@@ -1,6 +1,5 @@
 """A policy: the configured network, for all seats or one for each, with its critic."""
 
-import math
 from collections.abc import Hashable
 
 import numpy as np
@@ -9,12 +8,9 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from petri.agents.loading import import_object
-from petri.compiled import rng
-from petri.compiled.jit import bind, jit
-from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.errors import InvalidInputError, require
-from petri.search.gumbel import NetworkOutput
+from petri.search.network import NetworkOutput
 
 from ..config import Network
 from .encoder import Encoder
@@ -106,20 +102,3 @@ def fitted(policy: Policy, game: Game) -> Policy | None:
         return None
     other.requires_grad_(next(policy.parameters()).requires_grad).load_state_dict(weights, assign=True)
     return other
-
-
-def sample(output: NetworkOutput, which: Array, rngs: Array, temperature: float = 1.0) -> Array:
-    """Draw each position's choice among its moves, from `rngs[which]`. Temperature 0 takes the likeliest."""
-    choices = np.empty(len(which), np.int64)
-    bind(_sample)(output.starts, output.log_policy, which, rngs, float(temperature), choices)
-    return choices
-
-
-@jit
-def _sample(starts: Array, log_policy: Array, which: Array, rngs: Array, temperature: float, choices: Array) -> None:
-    for row in range(len(which)):
-        choices[row], best = 0, -math.inf
-        for move in range(starts[row], starts[row + 1]):
-            score = log_policy[move] - temperature * math.log(-math.log(rng.uniform(rngs[which[row]])))
-            if score > best:
-                choices[row], best = move - starts[row], score

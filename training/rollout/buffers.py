@@ -18,7 +18,6 @@ from . import episodes
 from .transitions import ENDED, Transitions, join_inputs
 
 MAX_CAPACITY = 100_000_000
-_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -109,9 +108,7 @@ class ReplayBuffer:
         load_generator(self._generator, state["generator"])
         for setup, (encoder, saved) in enumerate(zip(self._encoders, state["games"], strict=True)):
             games += (own := episodes.unpack(encoder.game, setup, saved, saved["seeds"].size))
-            for part in (own[first : first + _AT_ONCE] for first in range(0, len(own), _AT_ONCE)):
-                for _ in episodes.replay(encoder.game, part, np.zeros(len(part), encoder.game.state_dtype)):
-                    pass
+            episodes.check(encoder.game, own)
         filled, shape, last_action = slice(len(self)), (len(self),), self._encoders[0].game.num_actions - 1
         self._episodes[filled] = np.array(games, object)[checked(state, "owners", np.int64, shape, 0, len(games) - 1)]
         lengths = np.array([len(episode.actions) for episode in self._episodes[filled]], np.int64)

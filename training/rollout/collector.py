@@ -16,6 +16,7 @@ from ..agents.network import NetworkAgent, evaluating
 from ..checkpoint import checked
 from ..networks.inputs import Inputs
 from .matchmaking import Matchmaking
+from .openings import Archive, Openings
 from .opponents import SELF, OpponentPool
 from .transitions import PENDING, Trajectories, Transitions, join_inputs
 
@@ -38,12 +39,19 @@ class Collector:
         seed: int,
         margin: tuple[float, float],
         workers: int,
+        openings: Openings | None = None,
     ) -> None:
         self.behaviour, self.opponents, self.steps = behaviour, opponents, 0
         self._rollout_steps, self._steps_of_all = rollout_steps, workers * num_envs * rollout_steps
         shares, seeds = np.array_split(np.arange(num_envs), len(games)), spawn(seed, len(games)).tolist()
         self.batches = [
-            _LeagueBatch(Matchmaking(game, setup, len(share), own, behaviour, opponents), own, behaviour, margin)
+            _LeagueBatch(
+                Matchmaking(game, setup, len(share), own, behaviour, opponents),
+                own,
+                behaviour,
+                margin,
+                None if openings is None else Archive(openings, game, setup, own),
+            )
             for setup, (game, share, own) in enumerate(zip(games, shares, seeds, strict=True))
         ]
 
@@ -74,12 +82,22 @@ class _LeagueBatch:
     """The games of one setup."""
 
     def __init__(
-        self, matchmaking: Matchmaking, seed: int, behaviour: NetworkAgent, margin: tuple[float, float]
+        self,
+        matchmaking: Matchmaking,
+        seed: int,
+        behaviour: NetworkAgent,
+        margin: tuple[float, float],
+        archive: Archive | None,
     ) -> None:
         game, count = matchmaking.game, len(matchmaking.opponents)
         self.game, self.matchmaking, self._behaviour, self._margin = game, matchmaking, behaviour, margin
+        self._archive = archive
         smallest = min(game.views, key=lambda name: game.views[name].nbytes)  # Agents do their own observing.
-        self._batch, self._all = Batch(game, count, seed, copy=False, observation=smallest), np.arange(count)
+        # Updating the outputs in place needs the games to change by steps alone.
+        self._batch, self._all = (
+            Batch(game, count, seed, copy=archive is not None, observation=smallest),
+            np.arange(count),
+        )
         self._batch.reset()
         self._rngs = generators(seed, count)
         self._seats = np.empty(count, np.int64)
@@ -134,17 +152,28 @@ class _LeagueBatch:
             trajectories.pay(returns, ended)
             self.matchmaking.pool.record(self.matchmaking.opponents[games], step.rewards[games, self._seats[games]])
             self._seat(games)
+        if self._archive is not None:
+            states, played = self._batch.states, self.matchmaking.episodes
+            self._archive.offer(states, played)
+            if (cut := self._archive.are_cut(states)).any():
+                trajectories.cut(cut)
+                self._seat(np.flatnonzero(cut))
+            if len(games := np.flatnonzero(ended | cut)):
+                states[games], played[games] = self._archive.begin(len(games))
 
     def state_dict(self) -> dict[str, Any]:
         """Of a pending move, only what the network said is kept. The rest follows from its game."""
         pending = {name: getattr(self.pending, name) for name in ("log_policy", "values", "rewards")}
         pending |= {"games": self._pending_games, "seats": self.pending.inputs.seats}
-        return self.matchmaking.state_dict(self._batch.states, self._rngs) | {"seats": self._seats, "pending": pending}
+        state = self.matchmaking.state_dict(self._batch.states, self._rngs) | {"seats": self._seats, "pending": pending}
+        return state if self._archive is None else state | {"archive": self._archive.state_dict()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         count, last_seat, pending = len(self._all), self.game.players - 1, state["pending"]
         states, self._rngs = self.matchmaking.load_state_dict(state)
         self._batch.adopt(states)
+        if self._archive is not None:
+            self._archive.load_state_dict(state["archive"])
         self._seats = checked(state, "seats", np.int64, (count,), 0, last_seat)
         self.matchmaking.remind_opponents(self._seats)
         rows = (pending["games"].size,)

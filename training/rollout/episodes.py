@@ -11,6 +11,8 @@ from petri.core.game import Game
 
 from ..checkpoint import checked
 
+_AT_ONCE = 4096
+
 
 @dataclass(eq=False, slots=True)
 class Episode:
@@ -52,3 +54,10 @@ def replay(game: Game, episodes: Sequence[Episode], states: Array) -> Iterator[A
         yield which
     if states["status"].any():
         raise ValueError("a game in progress does not replay")
+
+
+def check(game: Game, episodes: Sequence[Episode]) -> None:
+    """Raise ValueError unless every episode replays, and is still running at its end."""
+    for part in (episodes[first : first + _AT_ONCE] for first in range(0, len(episodes), _AT_ONCE)):
+        for _ in replay(game, part, np.zeros(len(part), game.state_dtype)):
+            pass

@@ -12,6 +12,7 @@ from petri.errors import InvalidInputError
 from ..agents.network import NetworkAgent, frozen
 from ..checkpoint import checked
 from ..config import League
+from ..networks.policy import Policy
 
 SELF = -1
 """As an opponent's number: the learner."""
@@ -33,6 +34,10 @@ class OpponentPool:
         self.scores = np.full(len(fixed) + league.past, 0.5)
         """The learner's, against each place."""
         self._fixed, self._snapshots, self._steps = len(fixed), 0, 0
+
+    @property
+    def has_past(self) -> bool:
+        return self._league.past > 0
 
     def draw(self, count: int, generator: np.random.Generator) -> Array:
         """An opponent, or SELF, for each of some new games. The worse the learner does against one, the likelier."""
@@ -57,16 +62,16 @@ class OpponentPool:
         self._steps, needed = steps, {*self.places, *playing.tolist()}
         self.agents = {number: agent for number, agent in self.agents.items() if number in needed}
 
-    def snapshot(self) -> None:
-        """Keep the learner's present weights, in place of the snapshot that it beats most surely."""
+    def snapshot(self, policy: Policy | None = None) -> None:
+        """Keep the learner's weights, or another policy's, in place of the snapshot that it beats most surely."""
         number, place = self._fixed + self._snapshots, len(self.places)
         if place == len(self.scores):
             place = self._fixed + int(self.scores[self._fixed :].argmax())
-        self.agents[number], self.places[place : place + 1], self.scores[place] = self._frozen(), [number], 0.5
+        self.agents[number], self.places[place : place + 1], self.scores[place] = self._frozen(policy), [number], 0.5
         self._snapshots += 1
 
-    def _frozen(self) -> NetworkAgent:
-        policy = frozen(self._learner.policy)
+    def _frozen(self, policy: Policy | None = None) -> NetworkAgent:
+        policy = frozen(self._learner.policy if policy is None else policy)
         return NetworkAgent(
             "a snapshot", policy, self._learner.trained_for, temperature=self._learner.temperature, seed=0
         )

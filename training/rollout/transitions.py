@@ -91,7 +91,7 @@ class Trajectories:
         self._latest = np.full((games, players), -1)
         """Each seat's row that is still pending, or -1."""
         self._successors, self._rewards = np.full(capacity, PENDING), np.zeros(capacity, np.float32)
-        self._rows = 0
+        self._cut, self._rows = np.zeros(capacity, np.bool_), 0
 
     def add(self, games: Array, seats: Array, paid: Array | float = 0.0) -> None:
         """One new row for each of these seats. A row that is carried over has been `paid` something already."""
@@ -107,5 +107,11 @@ class Trajectories:
         self._successors[self._latest[waiting & ended[:, None]]] = ENDED
         self._latest[ended] = -1
 
+    def cut(self, games: Array) -> None:
+        """End some games short. Each seat's last move is paid the value that it was given."""
+        self._cut[self._latest[games][self._latest[games] >= 0]] = True
+        self.pay(np.zeros(self._latest.shape, np.float32), games)
+
     def chained(self, rows: Transitions) -> Transitions:
-        return dataclasses.replace(rows, rewards=self._rewards[: self._rows], successors=self._successors[: self._rows])
+        rewards = np.where(self._cut[: self._rows], rows.values, self._rewards[: self._rows])
+        return dataclasses.replace(rows, rewards=rewards, successors=self._successors[: self._rows])

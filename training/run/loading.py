@@ -91,6 +91,6 @@ def _idle_keys(config: Config, own: BaseModel, overrides: dict[str, Any]) -> Ite
             # Switching an idle thing off, as in `past: 0`, misleads nobody.
             if getattr(section, key) and getattr(section, key) != type(section).model_fields[key].default:
                 yield f"{name}.{key}", reason
-    for key in overrides if config.algorithm in BUILT_IN and config.algorithm != "alphazero" else ():
+    for key in overrides if config.algorithm in BUILT_IN and config.algorithm not in ("alphazero", "expert") else ():
         if key.partition(".")[0] == "search":
             yield key, f"{config.algorithm} trains without search, so it changes only how `+search:N` plays"

@@ -14,13 +14,14 @@ from petri.core.registry import game_names, make_game
 from petri.core.rewards import shaped_return
 from petri.core.rules import RUNNING
 from petri.evaluation.match import play_match
-from petri.search.gumbel import Gumbel, NetworkOutput, _schedules
+from petri.search.gumbel import Gumbel, _schedules
+from petri.search.network import NetworkOutput
 from petri.testing.playing import advance, legal, moves, started
 from tests.fungal_env.tables import card, table
 from tests.playing import quick
 
 
-def uniform(game, states, rows):
+def uniform(game, states, rows, roots=None):
     """An evaluator that knows nothing."""
     actions = [game.legal_actions(states, row) for row in rows]
     counts = np.array([len(each) for each in actions])

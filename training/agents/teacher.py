@@ -1,0 +1,76 @@
+"""The behaviour of expert iteration: the network plays most turns, and a search some."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from petri.compiled.record import Array, dtype_of
+from petri.compiled.rng import fork
+from petri.core.game import Game
+from petri.core.rules import MAX_TURN_STEPS
+from petri.search.gumbel import Gumbel
+from petri.search.network import NetworkOutput
+from petri.search.planning import Turn, begin_turns, efforts
+from petri.search.rollouts import Rollouts
+from petri.search.whole_turns import WholeTurns
+
+from ..checkpoint import checked
+from ..networks.inputs import Inputs
+from ..networks.ragged import owners
+from .network import NetworkAgent
+
+
+class Teacher(NetworkAgent):
+    """Searches a share of the turns, times the effort that the game says they deserve.
+
+    In a searched turn, its policy is certain of the move made, with -inf for the others. The value is the search's.
+    """
+
+    def __init__(self, learner: NetworkAgent, expert: Gumbel | Rollouts | WholeTurns, share: float) -> None:
+        super().__init__(learner.name, learner.policy, learner.trained_for, seed=0)
+        self._expert, self._share = expert, share
+        self._intended: dict[int, Array] = {}
+        """By setup, a `Turn` for each game: the steps that it has yet to take of a searched turn."""
+
+    def decide(self, game: Game, states: Array, which: Array, rngs: Array) -> tuple[Inputs, NetworkOutput, Array]:
+        inputs, output, choices = super().decide(game, states, which, rngs)
+        turns = self._intended.setdefault(self.trained_for.index(game), np.zeros(len(states), dtype_of(Turn)))
+        beginning = which[begin_turns(game, states, which)]
+        turns["length"][beginning] = 0
+        draws = fork(rngs, beginning)[:, 0] / 2.0**64 / max(self._share, 1e-300)
+        drawn, draws = beginning[draws < 1], draws[draws < 1]
+        if len(drawn := drawn if game.turns is None else drawn[draws < efforts(game, states[drawn])[0]]):
+            turns[drawn] = self._search(game, states, drawn, rngs, output.take(np.searchsorted(which, drawn)))
+
+        rows, going_on = owners(inputs.move_counts), turns["length"][which] > 0
+        intended = going_on[rows] & (output.actions == turns["actions"][which, 0][rows])
+        taught = np.isin(np.arange(len(which)), rows[intended])
+        choices[taught] = np.flatnonzero(intended) - output.starts[:-1][taught]
+        output.log_policy[taught[rows]], output.values[taught] = -np.inf, turns["value"][which[taught]]
+        output.log_policy[intended] = 0
+        turns["length"][which[taught]] -= 1
+        turns["actions"][which[taught], :-1] = turns["actions"][which[taught], 1:]
+        return inputs, output, choices
+
+    def _search(self, game: Game, states: Array, which: Array, rngs: Array, roots: NetworkOutput) -> Array:
+        evaluate = self.actor(game).evaluator(states, which)
+        if isinstance(self._expert, WholeTurns):
+            return self._expert.search(game, states, which, fork(rngs, which), evaluate)
+        choices, output = self._expert.search(game, states, which, rngs, roots, evaluate)
+        turns = np.zeros(len(which), dtype_of(Turn))
+        turns["length"], turns["value"] = 1, output.values
+        turns["actions"][:, 0] = output.actions[output.starts[:-1] + choices]
+        return turns
+
+    def state_dict(self) -> dict[int, Any]:
+        names = ("length", "value", "actions")
+        return {setup: {name: turns[name].copy() for name in names} for setup, turns in self._intended.items()}
+
+    def load_state_dict(self, state: Mapping[int, Any]) -> None:
+        """An action that is not legal when its step comes is ignored."""
+        for setup, saved in state.items():
+            turns = self._intended[setup] = np.zeros(saved["length"].size, dtype_of(Turn))
+            turns["length"] = checked(saved, "length", np.int64, turns.shape, 0, MAX_TURN_STEPS)
+            turns["value"] = checked(saved, "value", np.float64, turns.shape)
+            turns["actions"] = checked(saved, "actions", np.int32, (len(turns), MAX_TURN_STEPS))

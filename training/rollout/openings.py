@@ -1,0 +1,91 @@
+"""Where training games begin and how long they last, so that most moves are made where games are decided."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from petri.agents.loading import load_agent
+from petri.compiled.record import Array
+from petri.compiled.rng import SEED_BITS
+from petri.core.game import Game
+from petri.files.schema import Count, Model, Natural
+from petri.search.planning import begin_turns
+
+from ..checkpoint import load_generator
+from ..config import Share
+from . import episodes
+from .episodes import Episode
+
+_KEPT = 0.05
+"""The share of the opening positions that go into the archive."""
+
+
+class Openings(Model):
+    archived: Share = 0.7
+    """The share of the games that begin from a position of an earlier game."""
+    steps: Count = 100
+    """Such a position is within so many steps of the start."""
+    capacity: Annotated[Count, Field(le=100_000)] = 4096
+    perturbed: Share = 0.2
+    """The share of the games in which `careful` plays the first turn from there."""
+    horizon: Natural = 0
+    """The step at which a game is cut short, and valued by the network. 0 is never."""
+    played_out: Share = 0.1
+    """The share of the games that pass the horizon, so that the network keeps learning the end."""
+
+
+class Archive:
+    """The latest opening positions of one setup, whoever played them: the learner, the league or an attacker."""
+
+    def __init__(self, settings: Openings, game: Game, setup: int, seed: int) -> None:
+        self._settings, self._game, self._setup = settings, game, setup
+        self._generator, self._careful = np.random.default_rng([seed, 1]), load_agent("careful", 0)
+        self._kept: list[Episode] = []
+
+    def offer(self, states: Array, played: Array) -> None:
+        """Keep a few of these positions, to which the episodes `played` led."""
+        early = (states["steps"] > 0) & (states["steps"] <= self._settings.steps)
+        drawn = np.flatnonzero(early & (self._generator.random(len(states)) < _KEPT))
+        for episode in played[drawn[begin_turns(self._game, states, drawn)]]:
+            self._kept.append(Episode(self._setup, episode.seed, episode.actions.copy()))
+        del self._kept[: -self._settings.capacity]
+
+    def are_cut(self, states: Array) -> Array:
+        if not self._settings.horizon:
+            return np.zeros(len(states), np.bool_)
+        draws = self._generator.random(len(states))
+        cut: Array = (states["steps"] == self._settings.horizon) & (draws >= self._settings.played_out)
+        return cut
+
+    def begin(self, count: int) -> tuple[Array, list[Episode]]:
+        """New games, and the episodes that lead to them."""
+        game, settings, random = self._game, self._settings, self._generator
+        begun = [Episode(self._setup, seed) for seed in random.integers(2**SEED_BITS, size=count).tolist()]
+        for row in np.flatnonzero(random.random(count) < settings.archived * bool(self._kept)):
+            kept = self._kept[random.integers(len(self._kept))]
+            begun[row] = Episode(self._setup, kept.seed, kept.actions.copy())
+        states, lengths = game.start([it.seed for it in begun]), np.array([len(it.actions) for it in begun])
+        game.play(states, np.repeat(np.arange(count), lengths), episodes.actions_of(begun, 0 * lengths, lengths))
+
+        unperturbed, rngs = states.copy(), random.integers(2**63, size=(count, 1), dtype=np.uint64)
+        rows = np.flatnonzero(random.random(count) < settings.perturbed)
+        while len(rows):
+            game.play(states, rows, moves := self._careful.choose(game, states, rows, rngs))
+            for moved, move in zip(rows.tolist(), moves.tolist(), strict=True):
+                begun[moved].actions.append(move)
+            rows = rows[~begin_turns(game, states, rows) & (states["status"][rows] == 0)]
+        for row in np.flatnonzero(states["status"]):
+            states[row] = unperturbed[row]
+            del begun[row].actions[lengths[row] :]
+        return states, begun
+
+    def state_dict(self) -> dict[str, Any]:
+        lengths = np.array([len(episode.actions) for episode in self._kept], np.int64)
+        return episodes.pack(self._kept, lengths) | {"generator": self._generator.bit_generator.state}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        load_generator(self._generator, state["generator"])
+        self._kept = episodes.unpack(self._game, self._setup, state, state["seeds"].size)
+        episodes.check(self._game, self._kept)
