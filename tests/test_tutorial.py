@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 
+@pytest.mark.heavy
 def test_the_tutorial_ends_with_its_algorithm_in_a_figure_and_a_tournament(tmp_path):
     notebook = nbformat.read(Path(__file__).parent.parent / "examples" / "tutorial.ipynb", 4)
     first, *_, report, tournament = (cell for cell in notebook.cells if cell.cell_type == "code")

@@ -29,6 +29,7 @@ def losses(folder):
     return pytest.approx([float(row["loss"]) for row in metrics(folder / "run")])
 
 
+@pytest.mark.heavy
 def test_wandb_captures_the_metrics_through_tensorboard(tmp_path):
     from wandb.proto.wandb_internal_pb2 import Record
 
@@ -53,6 +54,7 @@ def records(log):
             parts = b""
 
 
+@pytest.mark.heavy
 def test_mlflow_gets_the_metrics_through_a_callback(tmp_path):
     more = "run = mlflow.last_active_run().info.run_id\n"
     more += "print([it.value for it in mlflow.MlflowClient().get_metric_history(run, 'loss')])"

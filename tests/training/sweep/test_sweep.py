@@ -98,6 +98,7 @@ def test_resuming_keeps_what_is_finished_and_needs_no_config_file(finished, orig
         assert outcome(f"done/{name}") == outcome(original[0] / name)
 
 
+@pytest.mark.heavy
 def test_a_killed_worker_s_run_goes_on_and_a_failed_run_loses_no_other(tmp_path):
     agent = mortal_agent(tmp_path, tmp_path / "died", moves=2)
     words = ["seeds=[0]", "grid.lr=[1e30,1e-3]", f"evaluation.opponents=[{agent}]"]
