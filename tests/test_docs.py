@@ -125,6 +125,13 @@ def test_the_gap_between_boards_is_measured_on_each_runs_own(capsys):
     assert Path("gap.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_diving_finds_that_tiny_needs_no_mixing(capsys):
+    script("mixing")["main"]("tiny", iterations=100)
+    mixed, pure = map(float, re.search(r"NashConv: (\S+) by CFR., and (\S+)", capsys.readouterr().out).groups())
+    assert 0 < mixed < 0.005
+    assert abs(pure) < 0.005
+
+
 def test_the_scaling_benchmark_reports_memory(capsys):
     script("scaling")["memory_over"](10_000)
     assert capsys.readouterr().out.count("after 10,000") == 2
