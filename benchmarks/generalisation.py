@@ -18,6 +18,7 @@ import petri
 from petri.errors import NewSetupWarning
 from petri.evaluation.match import play_match
 from petri_training import load_config
+from petri_training.run.folder import RunFolder
 
 SERIES = {"its training boards": "#0072b2", "held-out boards": "#d55e00"}
 Scores = dict[int, list[tuple[float, float]]]
@@ -29,7 +30,7 @@ def measure(sweep: Path, games: int) -> Scores:
     warnings.simplefilter("ignore", NewSetupWarning)
     for config in sorted(sweep.glob("*/config.yaml")):
         (own,) = load_config(config).games()
-        agents = [petri.load_agent(it) for it in (config.parent / "checkpoints" / "last.safetensors", "heuristic")]
+        agents = [petri.load_agent(it) for it in (RunFolder(config.parent).last, "heuristic")]
         seen, unseen = (play_match(game, agents, games, seed=0).score() for game in (own, held_out))
         found[len(own.boards)].append((seen, unseen))
     return dict(sorted(found.items()))

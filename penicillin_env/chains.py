@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from penicillin_env import engine
-from penicillin_env.geometry import centre, cross, squared_distance
-from penicillin_env.plans import find_plans, new_plans, plan_triangle
+from penicillin_env.geometry import centre, cross, insets, squared_distance
+from penicillin_env.plans import find_plans, is_corner, new_plans, plan_triangle
 from penicillin_env.players import careful
 from penicillin_env.state import (
     BREEDING,
@@ -44,11 +44,6 @@ def begins_turn(board: Board, state: State) -> bool:
     return (state.phase == FREE_ACTION) | (state.phase == SETUP)
 
 
-@inline
-def _gumbel(generator: Array) -> float:
-    return -math.log(-math.log(rng.uniform(generator)))
-
-
 @jit
 def _by_a_corner(board: Board, state: State, generator: Array) -> int:
     """A cell as near as can be to a corner of the sheet that the mover has no spot by. The nearest such comes first."""
@@ -81,7 +76,7 @@ def _site(board: Board, state: State, generator: Array) -> int:
         point, nearest = divmod(cell, board.cols), 2**20
         for spot in state.owned[state.player]:
             nearest = min(nearest, squared_distance(point, centre(state, spot)))
-        edge = min(point[0], board.rows - 1 - point[0], point[1], board.cols - 1 - point[1])
+        edge = min(insets(board, point))
         score = apart * math.sqrt(nearest) - outward * abs(edge - inset) + noise * rng.uniform(generator)
         if score > best_score:
             best, best_score = cell, score
@@ -98,7 +93,7 @@ def _choose_triangle(board: Board, state: State, generator: Array, corners: Arra
         if plan.worth > 0 and not (a in state.bred or b in state.bred or c in state.bred):
             points: Any = plan_triangle(state, plan)
             gain = plan.worth + for_area * cross(points[0], points[1], points[2])
-            score = math.log(gain / plan.cost) + noise * _gumbel(generator)
+            score = math.log(gain / plan.cost) + noise * rng.gumbel(generator)
             if score > best_score:
                 corners[0], corners[1], corners[2], best_score = a, b, c, score
     return best_score > -math.inf
@@ -135,10 +130,10 @@ def _least_needed(board: Board, state: State, generator: Array, corners: Array) 
     best, least = _NONE, math.inf
     for spot in state.can_sacrifice:
         dies = state.damage[spot] == DEAD - 1
-        if not (dies and (spot == corners[0] or spot == corners[1] or spot == corners[2])):
+        if not (dies and is_corner(corners, spot)):
             reach = ((state.row[spot] - row) ** 2 + (state.col[spot] - col) ** 2) / board.cells
             reach *= state.used_feelers[spot] < board.max_feelers
-            need = math.log(reach + 0.03) + 0.5 * dies - 0.7 * _gumbel(generator)
+            need = math.log(reach + 0.03) + 0.5 * dies - 0.7 * rng.gumbel(generator)
             if need < least:
                 best, least = spot, need
     return best

@@ -6,8 +6,6 @@ mirror images give the same features, and the network learns all four at once.
 
 import math
 
-import numpy as np
-
 from penicillin_env.engine import decode, team_score
 from penicillin_env.geometry import (
     Point,
@@ -19,14 +17,14 @@ from penicillin_env.geometry import (
     triangle,
     triangle_touches,
 )
-from penicillin_env.params import MAX_CELLS, MAX_FEELERS, Params
+from penicillin_env.params import MAX_FEELERS, Params
 from penicillin_env.plans import Plan, are_partners, find_plans, new_plans, plan_triangle, victims
 from penicillin_env.players import advances_by_link
 from penicillin_env.state import LINK, PASS, PHASES, PLACE, SECOND_END, SETUP, STRENGTHEN, Board, State
-from penicillin_env.territory import claim, extent, per_cell, share_of
+from penicillin_env.territory import claim, extent, per_cell, per_spot, share_of
 from petri.compiled.bitset import nth
 from petri.compiled.jit import inline, jit
-from petri.compiled.memory import clear, stack_array
+from petri.compiled.memory import clear
 from petri.compiled.record import Array
 from petri.core.features import NO_PIECE, Columns, Features, group, numbered
 
@@ -77,8 +75,6 @@ TEAM_COLUMNS = Columns(
 )
 """Rows have the further columns only in a game with partners, so nothing else may write to them."""
 SUMMARY, PIECE, MOVE, OUTLOOK, TALLY, SITE = map(numbered, (*TEAM_COLUMNS, _OUTLOOK, _TALLY, _SITE + _PARTNER_SITE))
-
-_per_spot = stack_array(np.int16, MAX_CELLS)
 
 
 def describe(params: Params) -> Features:
@@ -232,7 +228,7 @@ def write(
     moves: Array,
     targets: Array,
 ) -> int:
-    return write_with_plans(board, state, actions, summary, pieces, links, moves, targets, new_plans(), _per_spot())[0]
+    return write_with_plans(board, state, actions, summary, pieces, links, moves, targets, new_plans(), per_spot())[0]
 
 
 @inline
@@ -251,7 +247,7 @@ def write_with_plans(
     """Also fills in every seat's plans and each living spot's piece. Returns the number of pieces, and of plans."""
     mover, count, rival, ours = state.player, 0, 0, 0
     own_score = team_score(board, state, mover)
-    strengthening, linking = _per_spot(), _per_spot()
+    strengthening, linking = per_spot(), per_spot()
     clear(summary)
     clear(moves)
     for turns_away in range(board.players):

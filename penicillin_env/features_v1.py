@@ -7,17 +7,14 @@ territory that hangs on one spot alone.
 import dataclasses
 import math
 
-import numpy as np
-
 from penicillin_env import features
-from penicillin_env.geometry import Point, centre, line_touches, squared_distance, triangle_touches
-from penicillin_env.params import MAX_CELLS, Params
+from penicillin_env.geometry import Point, centre, insets, line_touches, squared_distance, triangle_touches
+from penicillin_env.params import Params
 from penicillin_env.plans import new_plans, plan_triangle
 from penicillin_env.state import DEAD, Board, State
-from penicillin_env.territory import per_cell
+from penicillin_env.territory import per_cell, per_spot
 from penicillin_env.threats import FAR, fuel, kill_cost, note_hits, note_loads, threat_to
-from petri.compiled.jit import inline, jit
-from petri.compiled.memory import stack_array
+from petri.compiled.jit import jit
 from petri.compiled.record import Array
 from petri.core.features import Columns, Features, group, numbered
 
@@ -40,8 +37,6 @@ SIDE, SUMMARY, PIECE = map(numbered, (_SIDE, _SUMMARY, _PIECE))
 EDGE = numbered(name.partition(".")[2] for name in _MOVE)
 _SUMMARY_WIDTH, _PIECE_WIDTH, _MOVE_WIDTH = map(len, (_SUMMARY, _PIECE, _MOVE))
 
-_per_spot = stack_array(np.int16, MAX_CELLS)
-
 
 def describe(params: Params) -> Features:
     """`v0`, with this as its later version."""
@@ -52,14 +47,9 @@ def describe(params: Params) -> Features:
     return dataclasses.replace(first, later=(later,))
 
 
-@inline
-def _from_edges(board: Board, point: Point) -> tuple[int, int]:
-    return min(point[0], board.rows - 1 - point[0]), min(point[1], board.cols - 1 - point[1])
-
-
 @jit
 def _write_site(board: Board, state: State, point: Point, site: Array) -> None:
-    rows, cols = _from_edges(board, point)
+    rows, cols = insets(board, point)
     site[EDGE.nearness], site[EDGE.on] = 1 / (1 + min(rows, cols)), min(rows, cols) == 0
     site[EDGE.corner], site[EDGE.corner_nearness] = rows + cols == 0, 2 / (2 + rows + cols)
     own = state.alive[state.player]
@@ -82,7 +72,7 @@ def write(
     moves: Array,
     targets: Array,
 ) -> int:
-    room_for, piece_of, cheapest, second, loads = new_plans(), _per_spot(), _per_spot(), _per_spot(), _per_spot()
+    room_for, piece_of, cheapest, second, loads = new_plans(), per_spot(), per_spot(), per_spot(), per_spot()
     count, found = features.write_with_plans(
         board, state, actions, summary, pieces, links, moves, targets, room_for, piece_of
     )
@@ -96,7 +86,7 @@ def write(
         safe = note_loads(board, state, seat, plans, cheapest, marks, loads)
         side[SIDE.safe_room] += math.sqrt(safe * board.spots_per_cell) / 5
         for spot in state.alive[seat]:
-            piece, (rows, cols) = pieces[piece_of[spot], first:], _from_edges(board, centre(state, spot))
+            piece, (rows, cols) = pieces[piece_of[spot], first:], insets(board, centre(state, spot))
             kill = kill_cost(state, spot, cheapest, second)
             load, exposed, doomed = (loads[spot] * board.spots_per_cell / 20, cheapest[spot] < FAR, kill <= threat)
             piece[PIECE.load], piece[PIECE.idle] = math.sqrt(load), load == 0

@@ -28,6 +28,12 @@ def squared_distance(a: Point, b: Point) -> int:
 
 
 @inline
+def insets(board: Board, point: Point) -> tuple[int, int]:
+    """A cell's rows and columns from the nearest edges."""
+    return min(point[0], board.rows - 1 - point[0]), min(point[1], board.cols - 1 - point[1])
+
+
+@inline
 def _span(board: Board, start: Point, end: Point) -> int:
     return abs(end[0] - start[0]) * board.cols + abs(end[1] - start[1])
 

@@ -39,6 +39,11 @@ new_plans = stack_array(dtype_of(Plan), MAX_PLANS)
 
 
 @inline
+def is_corner(corners: Array, spot: int) -> bool:
+    return bool((corners[0] == spot) | (corners[1] == spot) | (corners[2] == spot))
+
+
+@inline
 def has_room(board: Board, state: State, corners: Triangle) -> bool:
     for row in inner_rows(board, corners):
         for cell in inner_cells(board, corners, row):

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from penicillin_env.params import MAX_CELLS
 from penicillin_env.plans import find_plans, new_plans
 from penicillin_env.state import Board, State
-from penicillin_env.territory import per_cell
+from penicillin_env.territory import per_cell, per_spot
 from penicillin_env.threats import kill_cost, note_hits, note_loads, threat_to
 from petri.compiled.jit import jit
 from petri.compiled.memory import clear, stack_array
@@ -41,13 +40,12 @@ _SOON = tuple(0.8**actions for actions in range(10))
 
 _new_terms = stack_array(np.float64, MAX_PLAYERS * _COUNT)
 _per_team = stack_array(np.float64, MAX_PLAYERS)
-_per_spot = stack_array(np.int16, MAX_CELLS)
 
 
 @jit
 def _write_terms(board: Board, state: State, terms: Array) -> None:
     room_for, claims, marks, found = new_plans(), per_cell(), per_cell(), 0
-    cheapest, second, loads = _per_spot(), _per_spot(), _per_spot()
+    cheapest, second, loads = per_spot(), per_spot(), per_spot()
     clear(terms)
     clear(claims[: board.cells])
     for seat in range(board.players):

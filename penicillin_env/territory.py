@@ -12,7 +12,7 @@ from petri.compiled.jit import inline, jit
 from petri.compiled.memory import clear, stack_array
 from petri.compiled.record import Array
 
-per_cell = stack_array(np.int16, MAX_CELLS)
+per_cell = per_spot = stack_array(np.int16, MAX_CELLS)
 
 
 @jit

@@ -4,7 +4,7 @@ import numpy as np
 
 from penicillin_env.geometry import centre, inner_cells, inner_rows, triangle_touches
 from penicillin_env.params import MAX_CELLS
-from penicillin_env.plans import Plan, plan_triangle
+from penicillin_env.plans import is_corner, plan_triangle
 from penicillin_env.state import BREEDING, DEAD, MAY_SACRIFICE, Board, State
 from petri.compiled.jit import inline, jit
 from petri.compiled.memory import clear, stack_array
@@ -18,11 +18,6 @@ _ONE_MORE = 2
 _LONGEST_RUSH = 24
 
 _three_per_cell = stack_array(np.int16, 3 * MAX_CELLS)
-
-
-@inline
-def _is_corner(plan: Plan, spot: int) -> bool:
-    return bool((plan.corners[0] == spot) | (plan.corners[1] == spot) | (plan.corners[2] == spot))
 
 
 @jit
@@ -57,7 +52,7 @@ def note_loads(board: Board, state: State, seat: int, plans: Array, cheapest: Ar
                 for cell in inner_cells(board, corners, row):
                     for at in range(3 if cell in state.room else 0):
                         spot = needed[3 * cell + at] if marks[cell] else plan.corners[at]
-                        needed[3 * cell + at] = spot if _is_corner(plan, spot) else _NONE
+                        needed[3 * cell + at] = spot if is_corner(plan.corners, spot) else _NONE
                     marks[cell] |= 1 + 2 * is_safe
     for spot in state.alive[seat]:
         loads[spot] = 0

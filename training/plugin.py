@@ -45,7 +45,10 @@ def _load(
     path: Path,
     method: str | None = None,
 ) -> Agent:
-    """Where `simulations` or `method` is None, the checkpoint's own is used."""
+    """Where `simulations` or `method` is None, the checkpoint's own is used.
+
+    A pickled `best` of release 0.1 passes the arguments before `method` by position.
+    """
     from . import checkpoint
     from .agents.searching import network_agent
 

@@ -28,7 +28,7 @@ class Intentions:
 
     def moves(self, game: Game, states: Array, which: Array, decide: Callable[[Array, Array], Array]) -> Array:
         """`decide(which, rngs)` gives a `Turn` for each game that needs one. Its `rngs` has a row for each of those."""
-        keys, steps = planning.survey(game, states, which)[0], states["steps"][which]
+        keys, steps = planning.position_keys(game, states, which), states["steps"][which]
         kept = memories(self._ledger.entries(game, states, which, None), states["player"][which])
         moments = zip(steps.tolist(), keys.tolist(), strict=True)
         moves = np.array([turn.get(moment, -1) for turn, moment in zip(kept, moments, strict=True)], np.int64)

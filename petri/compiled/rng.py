@@ -3,6 +3,7 @@
 The algorithm is SplitMix64 (Steele, Lea and Flood, 2014).
 """
 
+import math
 import numbers
 
 import numpy as np
@@ -39,6 +40,11 @@ def below(rng: Array, count: int) -> int:
 def uniform(rng: Array) -> float:
     """A number strictly between 0 and 1."""
     return (np.float64(bits(rng) >> np.uint64(12)) + 0.5) / 2.0**52
+
+
+@inline
+def gumbel(rng: Array) -> float:
+    return -math.log(-math.log(uniform(rng)))
 
 
 @inline

@@ -54,7 +54,7 @@ class Node:
 def _fill(node: Node, actions: Array, logits: Array, noise: float, generator: Array) -> None:
     """Give a node edges for the actions whose logits, plus Gumbel noise, are highest, in descending order."""
     for move in range(len(actions)):
-        gumbel = -noise * math.log(-math.log(rng.uniform(generator))) if noise else 0.0
+        gumbel = noise * rng.gumbel(generator) if noise else 0.0
         at = node.edges
         node.edges = min(at + 1, MAX_EDGES)
         while at > 0 and node.logit[at - 1] + node.noise[at - 1] < logits[move] + gumbel:

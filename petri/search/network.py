@@ -11,8 +11,9 @@ from petri.compiled import rng
 from petri.compiled.jit import bind, jit
 from petri.compiled.record import Array
 from petri.core.game import Game
+from petri.core.ragged import entries_of, starts_of
 from petri.core.rewards import seat_returns
-from petri.core.rules import TERMINATED
+from petri.core.rules import RUNNING, TERMINATED
 
 
 class NetworkOutput(NamedTuple):
@@ -29,9 +30,8 @@ class NetworkOutput(NamedTuple):
 
     def take(self, rows: Array) -> "NetworkOutput":
         counts = np.diff(self.starts)[rows]
-        starts = np.concatenate([[0], np.cumsum(counts)])
-        entries = np.repeat(self.starts[rows] - starts[:-1], counts) + np.arange(starts[-1])
-        return NetworkOutput(starts, self.actions[entries], self.log_policy[entries], self.values[rows])
+        entries = entries_of(self.starts[rows], counts)
+        return NetworkOutput(starts_of(counts), self.actions[entries], self.log_policy[entries], self.values[rows])
 
 
 Evaluator = Callable[[Array, Array, Array], NetworkOutput]
@@ -53,7 +53,7 @@ class Imagined:
         return type(self)(self.game, self.states[rows], rngs, self.roots[rows])
 
     def running(self, rows: Array) -> Array:
-        running: Array = rows[self.states["status"][rows] == 0]
+        running: Array = rows[self.states["status"][rows] == RUNNING]
         return running
 
     def move(self, rows: Array, output: NetworkOutput, temperature: float = 1.0) -> Array:
@@ -87,6 +87,6 @@ def _sample(starts: Array, log_policy: Array, which: Array, rngs: Array, tempera
     for row in range(len(which)):
         choices[row], best = 0, -math.inf
         for move in range(starts[row], starts[row + 1]):
-            score = log_policy[move] - temperature * math.log(-math.log(rng.uniform(rngs[which[row]])))
+            score = log_policy[move] + temperature * rng.gumbel(rngs[which[row]])
             if score > best:
                 choices[row], best = move - starts[row], score

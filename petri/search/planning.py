@@ -216,24 +216,31 @@ def planned_turns(
     return best, counts
 
 
-def survey(game: Game, states: Array, which: Array) -> tuple[Array, Array]:
-    """Each game's `position_key`, and whether it is in the middle of a turn."""
-    keys, mid_turn = np.empty(len(which), np.uint64), np.empty(len(which), np.bool_)
-    bind(_survey, game.turns)(game.boards, states, which, keys, mid_turn)
-    return keys, mid_turn
+def position_keys(game: Game, states: Array, which: Array) -> Array:
+    keys = np.empty(len(which), np.uint64)
+    bind(_position_keys, game.turns)(game.boards, states, which, keys)
+    return keys
 
 
 @jit
-def _survey(turns: AnyTurns, boards: Array, states: Array, which: Array, keys: Array, mid_turn: Array) -> None:
+def _position_keys(turns: AnyTurns, boards: Array, states: Array, which: Array, keys: Array) -> None:
     for row in range(len(which)):
-        board, state = board_of(boards, states[which[row]]), states[which[row]]
-        keys[row] = turns.position_key(board, state)
-        mid_turn[row] = state.status == RUNNING and not turns.begins_turn(board, state)
+        keys[row] = turns.position_key(board_of(boards, states[which[row]]), states[which[row]])
 
 
 def begin_turns(game: Game, states: Array, which: Array) -> Array:
-    """Whether each game is between two turns. In a game that offers no `turns`, every step is one."""
-    return np.ones(len(which), np.bool_) if game.turns is None else ~survey(game, states, which)[1]
+    """Whether each game is between two turns, or over. In a game that offers no `turns`, every step is one."""
+    begin = np.ones(len(which), np.bool_)
+    if game.turns is not None:
+        bind(_begin_turns, game.turns)(game.boards, states, which, begin)
+    return begin
+
+
+@jit
+def _begin_turns(turns: AnyTurns, boards: Array, states: Array, which: Array, begin: Array) -> None:
+    for row in range(len(which)):
+        state = states[which[row]]
+        begin[row] = state.status != RUNNING or turns.begins_turn(board_of(boards, state), state)
 
 
 def efforts(game: Game, states: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from petri.compiled.record import Array, dtype_of
 from petri.core.game import Game
 from petri.core.rules import MAX_TURN_STEPS
 from petri.search.network import Evaluator, Imagined, NetworkOutput
-from petri.search.planning import Turn, efforts, planned_turns, survey
+from petri.search.planning import Turn, begin_turns, efforts, planned_turns, position_keys
 
 _AT_ONCE = 1024
 """Proposals. More would only take memory."""
@@ -65,7 +65,7 @@ class WholeTurns:
                 sharpness = np.where(first[rows], 1 / max(self.noise, 1e-6), 1).astype(np.float32)
                 output = output._replace(log_policy=output.log_policy * np.repeat(sharpness, np.diff(output.starts)))
             turns["actions"][rows, step], turns["length"][rows] = after.move(rows, output), step + 1
-            if not len(rows := rows[survey(game, after.states, rows)[1]]):
+            if not len(rows := rows[~begin_turns(game, after.states, rows)]):
                 break
 
         if most := int(samples.max()) // 2:
@@ -77,7 +77,7 @@ class WholeTurns:
         after, lengths = games.copies(owners), turns["length"]
         actions = turns["actions"][np.arange(MAX_TURN_STEPS) < lengths[:, None]].astype(np.int64)
         game.play(after.states, np.repeat(np.arange(len(turns)), lengths), actions)
-        keys = survey(game, after.states, np.arange(len(turns)))[0]
+        keys = position_keys(game, after.states, np.arange(len(turns)))
         kept = np.sort(np.unique(keys + owners.astype(np.uint64), return_index=True)[1])
         return owners[kept], turns[kept], after.copies(kept, alike=True)
 
@@ -97,6 +97,6 @@ class WholeTurns:
 
 def _evaluate_once(games: Imagined, rows: Array, evaluate: Evaluator) -> NetworkOutput:
     """Most proposals begin alike, and the network is asked about each position only once."""
-    keys = survey(games.game, games.states, rows)[0] + games.roots[rows].astype(np.uint64)
+    keys = position_keys(games.game, games.states, rows) + games.roots[rows].astype(np.uint64)
     _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     return evaluate(games.states, rows[firsts], games.roots[rows[firsts]]).take(places)

@@ -35,7 +35,9 @@ class Teacher(NetworkAgent):
 
     def decide(self, game: Game, states: Array, which: Array, rngs: Array) -> tuple[Inputs, NetworkOutput, Array]:
         inputs, output, choices = super().decide(game, states, which, rngs)
-        turns = self._intended.setdefault(self.trained_for.index(game), np.zeros(len(states), dtype_of(Turn)))
+        if (setup := self.trained_for.index(game)) not in self._intended:
+            self._intended[setup] = np.zeros(len(states), dtype_of(Turn))
+        turns = self._intended[setup]
         beginning = which[begin_turns(game, states, which)]
         turns["length"][beginning] = 0
         draws = fork(rngs, beginning)[:, 0] / 2.0**64 / max(self._share, 1e-300)

@@ -33,10 +33,13 @@ class Encoder:
     def __init__(self, game: Game, network: Network) -> None:
         self.game, self.view = game, game.view(network.observation)
         self.has_features = uses_features(network, game)
-        versions = feature_versions(game) if self.has_features else {"none": Features(_no_features, 0, 0)}
-        if network.features and not self.has_features:
+        if self.has_features:
+            versions = feature_versions(game)
+            self.features = versions[choose("network.features", network.features or next(iter(versions)), versions)]
+        elif network.features:
             raise InvalidInputError(f"network.features is for the pointer network, not {network.name}")
-        self.features = versions[choose("network.features", network.features or next(iter(versions)), versions)]
+        else:
+            self.features = Features(_no_features, 0, 0)
         self.frame_shape = (self.features.summary,) if self.has_features else self.view.shape
         self.action_layout = self.features.move if self.has_features else game.num_actions
         self.full_view = game.full_view(self.view) if network.central_critic else None

@@ -5,22 +5,8 @@ import functools
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from petri.compiled.record import Array
-
-
-def starts_of(counts: Array) -> Array:
-    starts = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
-    return starts
-
-
-def _entries(starts: Array, counts: Array) -> Array:
-    """`range(start, start + count)` for each pair, end to end."""
-    packed = starts_of(counts)
-    entries: Array = np.repeat(starts - packed[:-1], counts) + np.arange(packed[-1])
-    return entries
+from petri.core.ragged import entries_of, starts_of
 
 
 @dataclass(frozen=True)
@@ -52,10 +38,10 @@ class Inputs:
         return starts_of(self.move_counts)
 
     def moves_of(self, rows: Array) -> Array:
-        return _entries(self.move_starts[rows], self.move_counts[rows])
+        return entries_of(self.move_starts[rows], self.move_counts[rows])
 
     def take(self, rows: Array) -> Self:
-        pieces, moves = _entries(self.piece_starts[rows], self.piece_counts[rows]), self.moves_of(rows)
+        pieces, moves = entries_of(self.piece_starts[rows], self.piece_counts[rows]), self.moves_of(rows)
         picks = (rows,) * 5 + (pieces,) * 2 + (moves,) * 3
         return type(self)(*(array.take(pick, 0) for array, pick in zip(self.arrays().values(), picks, strict=True)))
 

@@ -9,8 +9,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from petri.compiled.record import Array
-
-from .inputs import starts_of
+from petri.core.ragged import starts_of
 
 
 class Relation:

@@ -94,10 +94,8 @@ class _LeagueBatch:
         self._archive = archive
         smallest = min(game.views, key=lambda name: game.views[name].nbytes)  # Agents do their own observing.
         # Updating the outputs in place needs the games to change by steps alone.
-        self._batch, self._all = (
-            Batch(game, count, seed, copy=archive is not None, observation=smallest),
-            np.arange(count),
-        )
+        self._batch = Batch(game, count, seed, copy=archive is not None, observation=smallest)
+        self._all = np.arange(count)
         self._batch.reset()
         self._rngs = generators(seed, count)
         self._seats = np.empty(count, np.int64)

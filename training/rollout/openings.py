@@ -75,7 +75,7 @@ class Archive:
             game.play(states, rows, moves := self._careful.choose(game, states, rows, rngs))
             for moved, move in zip(rows.tolist(), moves.tolist(), strict=True):
                 begun[moved].actions.append(move)
-            rows = rows[~begin_turns(game, states, rows) & (states["status"][rows] == 0)]
+            rows = rows[~begin_turns(game, states, rows)]
         for row in np.flatnonzero(states["status"]):
             states[row] = unperturbed[row]
             del begun[row].actions[lengths[row] :]

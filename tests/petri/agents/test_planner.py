@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import petri
 from petri.compiled.rng import generators
 from petri.core.rules import FORFEITED, MAX_TURN_STEPS
-from petri.search.planning import begin_turns, planned_turns, survey
+from petri.search.planning import begin_turns, planned_turns, position_keys
 from petri.testing.playing import advance, legal, over, play, started
 from tests.playing import quick
 
@@ -33,7 +33,7 @@ def test_from_any_step_each_turn_is_legal_whole_and_unlike_the_others(setup, see
             game.play(states, FIRST, np.array([action]))
         assert states["status"][0] != FORFEITED
         assert begin_turns(game, states, FIRST)[0]
-        keys.add(survey(game, states, FIRST)[0][0])
+        keys.add(position_keys(game, states, FIRST)[0])
     assert len(keys) == count >= 1
     assert env.states.tobytes() == before
 
@@ -41,7 +41,7 @@ def test_from_any_step_each_turn_is_legal_whole_and_unlike_the_others(setup, see
 def test_a_key_knows_the_position_and_not_the_way_there():
     def key(*cells):
         env = play(started("penicillin", variant="small"), *cells)
-        return survey(env.game, env.states, FIRST)[0][0]
+        return position_keys(env.game, env.states, FIRST)[0]
 
     assert key(0, 4, 8, 60) == key(8, 60, 0, 4) != key(4, 0, 60, 8)
 
