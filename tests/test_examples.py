@@ -27,6 +27,7 @@ def ppo():
     return runpy.run_path(str(EXAMPLES / "self_play_ppo.py"))
 
 
+@pytest.mark.heavy
 def test_a_brief_self_play_ppo_beats_its_untrained_start(ppo, capsys):
     ppo["main"](steps=50_000, games=200)
     scores = intervals(capsys.readouterr().out)

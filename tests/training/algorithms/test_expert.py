@@ -44,6 +44,7 @@ def test_it_resumes_exactly_from_within_an_attack_and_its_agent_searches(method,
     assert moves("+search:4") == moves(f"+{method}:4") != moves("")
 
 
+@pytest.mark.heavy
 def test_the_policy_learns_the_searchs_moves():
     expert = algorithm(algorithm="expert", steps=10**6, settings=OWN | {"imitation_weight": 5}, **EXPERTS["turns"])
     losses = [expert.iterate()["imitation_loss"] for _ in range(30)]
