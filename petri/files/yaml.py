@@ -107,7 +107,16 @@ def _explain(error: Any, text: str, name: str) -> str:
     context = error.context and error.context + (
         f" on line {began.line + 1}" if began and began.line != mark.line else ""
     )
-    return f"{name}, line {mark.line + 1}: {', '.join(filter(None, (context, error.problem)))}"
+    problem = ", ".join(filter(None, (context, error.problem)))
+    return f"{name}, line {mark.line + 1}: {problem}{_odd_space(text, mark.line + 1)}"
+
+
+def _odd_space(text: str, last_line: int) -> str:
+    """Name a pasted space that YAML takes for a letter: it cannot be seen, and the parser fails only after it."""
+    found = re.search(r"(?m)^(?:[^#\n]*?:| *-?)([\xa0\u2000-\u200a\u202f\u3000])", text)
+    if not found or (line := _line_at(text, found.start(1))) > last_line:
+        return ""
+    return f"; line {line} has U+{ord(found[1]):04X} where a plain space belongs"
 
 
 def _refusal(name: str, at: Any, cause: str) -> InvalidInputError:
