@@ -64,7 +64,10 @@ FAULTS = [
     (PLAIN + "parameters:\n  tile: 3\n", "did you mean 'tiles'"),
     (PLAIN + "LR: 1\n", "line 8: the key 'LR' is already on line 4"),
     (PLAIN + "\tfocus: 1\n", r"line 8: while scanning for the next token, found character '\t'"),
-    (PLAIN.replace("game: ", "game:\xa0"), "not allowed here; line 1 has U+00A0 where a plain space belongs"),
+    (
+        PLAIN.replace("game: ", "game:\xa0"),
+        "line 2: mapping values are not allowed here; line 1 has U+00A0 where a plain space belongs",
+    ),
     (PLAIN.replace("game: ", "game:\u3000"), "line 1 has U+3000"),
     (PLAIN + "epochs: many\n", "line 8: epochs: expected a number, got 'many'"),
     (PLAIN + "epochs: true\n", "line 8: epochs: expected a number"),
