@@ -1,7 +1,7 @@
-# Penicillin for four, each for itself, in ten minutes on two cores.
+# Penicillin for four, each for itself, in minutes on two cores.
 game: penicillin
 variant: four
-steps: 10_000_000
+steps: 5_000_000
 workers: 2
 settings:
   {num_envs: 512, rollout_steps: 24, minibatch: 768, optimiser: muon, lr: 6e-3, gae_lambda: 0.85, entropy: 0.03,

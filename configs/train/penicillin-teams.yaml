@@ -1,7 +1,7 @@
-# Penicillin for two against two, in ten minutes on two cores. One network plays every seat.
+# Penicillin for two against two, in minutes on two cores. One network plays every seat.
 game: penicillin
 variant: teams
-steps: 10_000_000
+steps: 4_000_000
 workers: 2
 settings:
   {num_envs: 512, rollout_steps: 24, minibatch: 768, optimiser: muon, lr: 6e-3, gae_lambda: 0.85, entropy: 0.03,

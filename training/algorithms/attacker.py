@@ -8,7 +8,10 @@ from petri.agents.mixture import fixed_draws
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.errors import InvalidInputError
+from petri.files.schema import Natural
 
+from ..rollout.collector import Collector
+from ..rollout.openings import Openings
 from .base import Context
 from .ppo import PPO, PPOSettings
 
@@ -19,17 +22,29 @@ _GONE_BY = 0.6
 """The share of the run after which the victim plays with no handicap, whatever the score."""
 
 
+class AttackerSettings(PPOSettings):
+    horizon: Natural = 0
+    """The step at which most games are cut short, and valued by the network. 0 is never."""
+
+
 class Attacker(PPO):
     """Its victim is the league's one opponent."""
 
+    Settings = AttackerSettings
+    settings: AttackerSettings
     saved = (*PPO.saved, "handicap")
 
-    def __init__(self, settings: PPOSettings, context: Context) -> None:
+    def __init__(self, settings: AttackerSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.pool, self.handicap = self.collector.opponents, 0.0
         if len(self.pool.agents) != 1:
             raise InvalidInputError("attacker needs exactly one of league.opponents")
         self.victim = self.pool.agents[0] = _Handicapped(self.pool.agents[0])
+
+    def new_collector(self) -> Collector:
+        settings = self.settings
+        openings = Openings(archived=0, perturbed=0, horizon=settings.horizon) if settings.horizon else None
+        return self.context.collector(self.agent(), settings.num_envs, settings.rollout_steps, openings)
 
     def iterate(self) -> dict[str, float]:
         self.victim.share = self.handicap

@@ -4,14 +4,13 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from petri.agents.base import Agent
 from petri.agents.loading import load_agent
-from petri.agents.names import BEST, SHIPPED, agent_path, checkpoint_file, pinned, split_options
+from petri.agents.names import BEST, agent_path, pinned, split_options
 from petri.compiled.rng import check_seed, spawn
 from petri.compiled.threads import cores
 from petri.core.checks import check_count
@@ -22,21 +21,17 @@ from petri.errors import InvalidInputError, PetriError
 from petri.evaluation.match import MAX_GAMES, Match, play_match
 from petri.evaluation.replay import record_match
 from petri.evaluation.results import Results
-from petri.files.configs import ready_configs
 from petri.files.storage import claim_folder, write_atomically
 
-from .. import checkpoint, given
+from .. import given
 from ..agents.best import shipped_file
 from ..config import MAX_STEPS
 from ..run.folder import RunFolder
-from ..run.loading import load_config
 from ..sweep.config import load_sweep
 from ..sweep.run import run_sweep
+from .recipes import attackers, usual_steps
 
 VERSION = 1
-_BUDGETS = ((100, 600_000), (800, 1_000_000))
-"""An attacker's steps in a game with fewer than so many actions."""
-_LARGEST_BUDGET = 7_000_000
 _BUILT_IN = ("careful", "heuristic", "mcts:32")
 _TRIAL_GAMES = 400
 _REPLAYS = 4
@@ -70,11 +65,10 @@ def run_attack(
     game, seed, games = make_game(game, **parameters), check_seed(seed), check_count("games", games, 2, MAX_GAMES)
     if game.num_teams != 2:
         raise InvalidInputError(f"an attack needs a game for two sides, and this one has {game.num_teams}")
-    usual = next((budget for actions, budget in _BUDGETS if game.num_actions < actions), _LARGEST_BUDGET)
-    steps = check_count("steps", usual if steps is None else steps, 1, MAX_STEPS)
+    steps = check_count("steps", usual_steps(game) if steps is None else steps, 1, MAX_STEPS)
     name, victim = pinned(given.agent_names([agent])[0]), load_agent(agent, seed, trust=trust)
     victim.check(game)
-    plan = load_sweep({"configs": list(_attackers(game, name, steps)), "seeds": [seed]})
+    plan = load_sweep({"configs": list(attackers(game, name, steps)), "seeds": [seed]})
     trial_seed, final_seed = spawn(seed, 2, stream=9).tolist()
 
     def match(attacker: str, count: int, match_seed: int) -> Match:
@@ -114,32 +108,3 @@ def _outcome(match: Match) -> dict[str, Any]:
     summary = match.summary()
     own = {key: value for key, value in summary["agents"][0].items() if key != "name"}
     return {"games": summary["games"], "distinct_games": summary["distinct_games"], **own}
-
-
-def _attackers(game: Game, victim: str, steps: int) -> Iterator[dict[str, Any]]:
-    """A fresh one, and one that begins as the victim or else as the shipped agent. Failing both, a second fresh one."""
-    quick = f"{game.name}-quick"
-    recipe = load_config(quick) if quick in ready_configs("train") else None
-    config: dict[str, Any] = GameSpec.of(game).stored() | {"algorithm": "attacker", "steps": steps}
-    config |= {} if recipe is None else recipe.model_dump(include={"settings", "network", "value"})
-    config["league"] = {"self_play": 0, "opponents": [victim], "past": 0}
-    config["evaluation"] = {"every": -(-steps // 8), "opponents": [victim]}
-    yield config
-    start = _network_of(victim, game) or shipped_file(BEST, game)
-    if start is None:
-        yield config | {"settings": config.get("settings", {}) | {"entropy": 0.06}}
-    else:
-        network = checkpoint.read(start)[0].network.model_dump()
-        yield config | {
-            "start_from": str(start),
-            "network": network,
-            "settings": config.get("settings", {}) | {"lr": 1e-3},
-        }
-
-
-def _network_of(agent: str, game: Game) -> Path | None:
-    base = split_options(agent)[0].strip().lower()
-    if base in SHIPPED:
-        return shipped_file(base, game)
-    path = agent_path(agent)
-    return checkpoint_file(path) if path and checkpoint.read(Path(path))[0].play != "algorithm" else None

@@ -8,7 +8,7 @@ import pytest
 import petri
 from petri.exact.exploitability import exploitability
 from petri_training import run_attack
-from petri_training.attack.run import _attackers
+from petri_training.attack.recipes import attackers
 from tests.commands import command
 from tests.training.runs import algorithm, train
 
@@ -32,8 +32,17 @@ def test_it_finds_much_of_the_best_response_and_keeps_the_attacker(tmp_path):
 
 def test_the_second_attacker_begins_as_the_shipped_agent_where_the_victim_has_no_network():
     small = petri.make_game("penicillin", variant="small")
-    assert list(_attackers(small, "heuristic", 1))[1]["start_from"].endswith("penicillin-small.safetensors")
-    assert ["start_from" in config for config in _attackers(TINY, "heuristic", 1)] == [False, False]
+    assert list(attackers(small, "heuristic", 1))[1]["start_from"].endswith("penicillin-small.safetensors")
+    assert ["start_from" in config for config in attackers(TINY, "heuristic", 1)] == [False, False]
+
+
+def test_only_the_attackers_of_a_large_game_with_long_turns_cut_their_games_short():
+    for name, variant, horizon in [("penicillin", "standard", 200), ("penicillin", "small", 0), ("fungal", None, 0)]:
+        configs = attackers(petri.make_game(name, variant=variant), "heuristic", 1)
+        assert [config["settings"].get("horizon", 0) for config in configs] == [horizon] * 2
+    league = {"self_play": 0, "opponents": ["careful"], "past": 0}
+    attacker = algorithm(algorithm="attacker", variant="small", league=league, num_envs=64, rollout_steps=32, horizon=6)
+    assert np.mean(attacker.collect().steps < 6) > 0.6
 
 
 def test_a_hopeless_attacker_gets_a_weaker_victim_for_a_while():
