@@ -1,12 +1,13 @@
 """How much hidden cards matter on a board of Fungal Feud: the least exploitable deterministic policy that we can find.
 
-    python benchmarks/mixing.py tiny
+    python benchmarks/mixing.py mini
 
 For each seat it *dives*: it solves the game by CFR+, fixes that seat's likeliest action in its earliest open
 information states, and solves again, until none is open. The surest states of a level are fixed first. Merely rounding
 an equilibrium would overstate the need to mix.
 """
 
+import dataclasses
 import sys
 
 import numba
@@ -14,7 +15,7 @@ import numpy as np
 
 import petri
 from petri.compiled.record import Array
-from petri.exact.tree import Tree, game_tree
+from petri.exact.tree import NO_CHOICE, Tree, distinct_rows, game_tree
 
 
 @numba.njit
@@ -90,6 +91,22 @@ class Solver:
         return tree.normalised(allowed.astype(float))
 
 
+def without_last_turn(tree: Tree) -> Tree:
+    """An equal game that is far smaller: in the last turn, the mover wins if it can, and nothing else matters."""
+    (states, choices), lasts = tree.levels[-1], tree.last_choices.copy()
+    movers = lasts[tree.seats[states.start]]
+    late, one_win = movers >= choices.start, np.full(len(tree.examples), NO_CHOICE)
+    one_win[tree.owners[movers[late]]] = movers[late]
+    kept = ~late | (one_win[tree.owners[movers]] == movers)
+    movers[late] = tree.previous[tree.owners[movers[late]]]
+    firsts, numbers = distinct_rows(lasts[:, kept].T)
+    payoffs = np.array([np.bincount(numbers, seats) for seats in tree.payoffs[:, kept]])
+    by_state = {name: getattr(tree, name)[: states.start] for name in ("examples", "previous")}
+    by_choice = {name: getattr(tree, name)[: choices.start] for name in ("owners", "actions")}
+    leaves = {"last_choices": lasts[:, kept][:, firsts], "payoffs": payoffs}
+    return dataclasses.replace(tree, levels=tree.levels[:-1], **by_state, **by_choice, **leaves)
+
+
 def measure(tree: Tree, iterations: int = 300, rounds: int = 4) -> tuple[float, float, float]:
     """Seat 0's reward at the equilibrium found, that policy's NashConv, and the deterministic one's."""
 
@@ -104,7 +121,7 @@ def measure(tree: Tree, iterations: int = 300, rounds: int = 4) -> tuple[float, 
 
 def main(variant: str, iterations: int = 1000) -> None:
     tree = game_tree(petri.make_game("fungal", variant=variant))
-    value, mixed, pure = measure(tree, iterations, rounds=8)
+    value, mixed, pure = measure(without_last_turn(tree), iterations, rounds=8)
     print(f"{len(tree.examples):,} information states; the first seat's reward is {value:.3f}")
     print(f"NashConv: {mixed:.4f} by CFR+, and {pure:.4f} for the deterministic policy")
 

@@ -28,7 +28,7 @@ MAX_TURNS = 127 * 128 + 127
 MAX_BOARDS = 2000
 
 BOARD_SETS = ("generated", "generated-test")
-PRESETS = ("standard", *BOARD_SETS, "small", "tiny")
+PRESETS = ("standard", *BOARD_SETS, "small", "mini", "tiny")
 _FOLDER = Path(__file__).parent / "layouts"
 
 Coordinate = Annotated[Whole, Field(ge=-(10**6), le=10**6)]

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.heavy
 MIXED = (*MOSTLY_CAREFUL, "heuristic")
 TABLES = [
     *(("penicillin", {"variant": v, "players": n}) for v in ("standard", "letter", "small") for n in (2, 3, 8)),
-    *(("fungal", {"variant": v}) for v in ("standard", "small", "tiny")),
+    *(("fungal", {"variant": v}) for v in ("standard", "small", "mini", "tiny")),
 ]
 every_table = pytest.mark.parametrize(("game", "options"), TABLES, ids=str)
 

@@ -24,6 +24,7 @@ CASES = {
     "fungal-generated": {"variant": "generated"},
     "fungal-generated-test": {"variant": "generated-test"},
     "fungal-small": {"variant": "small"},
+    "fungal-mini": {"variant": "mini"},
     "fungal-tiny": {"variant": "tiny"},
     "fungal-tiny-deadlock": {"variant": "tiny", "tiles": 1},
     "penicillin-standard": {},

@@ -38,7 +38,7 @@ def load_agent(agent: Any, seed: int | None = None, *, trust: bool = False) -> A
     """Load an agent from a name, a path, a class or an object. An Agent passes through.
 
     Args:
-        agent: `random`, `careful`, `heuristic`, `mcts:N`, `planner:N`, `best`, `best-v1`, a run folder, a checkpoint
+        agent: `random`, `careful`, `heuristic`, `mcts:N`, `planner:N`, `best`, `best-vN`, a run folder, a checkpoint
             file, or `module:Class(key=value, ...)` for a class of your own. After a trained agent, `+search:N` sets
             its simulations a move, and `+greedy` makes it take its best move in place of sampling. `label=` in front
             of any of these is the name that results show. Your own class or object has `act(env)`,

@@ -9,7 +9,7 @@ import re
 import warnings
 from pathlib import Path
 
-SHIPPED = ("best-v1",)
+SHIPPED = ("best-v1", "best-v2")
 """The trained agents that ship, oldest first. What each name plays never changes."""
 BEST = SHIPPED[-1]
 """What `best` means today."""
@@ -51,7 +51,7 @@ def is_built_in(name: str) -> bool:
 
 
 def pinned(name: str, best: str | None = None) -> str:
-    """A name that will always mean the agent that this one means now: `best+greedy` becomes `best-v1+greedy`."""
+    """A name that will always mean the agent that this one means now: `best+greedy` becomes `best-v2+greedy`."""
     label, agent = split_label(name)
     base, plus, options = agent.partition("+")
     if base.strip().lower() != "best":

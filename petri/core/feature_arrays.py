@@ -11,6 +11,7 @@ from petri.core.checks import check_count
 from petri.core.feature_rows import write_rows
 from petri.core.features import NO_PIECE, Columns, Features
 from petri.core.game import MAX_BATCH_BYTES, Game
+from petri.core.ragged import starts_of
 from petri.core.rules import RUNNING
 from petri.errors import InvalidInputError, choose
 
@@ -106,7 +107,7 @@ class FeatureArrays:
 def _slots(games: Array) -> Array:
     """Each row's place among those of its game."""
     counts = np.bincount(games)
-    slots: Array = np.arange(len(games)) - (np.cumsum(counts) - counts)[games]
+    slots: Array = np.arange(len(games)) - starts_of(counts)[games]
     return slots
 
 
@@ -155,7 +156,7 @@ def feature_arrays(game: Game, states: Array, which: Any, version: str | None = 
 
     summary = np.zeros((len(indices), features.summary), np.float32)
     summary[running] = rows.summary
-    first_piece = np.cumsum(rows.piece_counts) - rows.piece_counts
+    first_piece = starts_of(rows.piece_counts)[:-1]
     listeners, lines = np.nonzero(rows.links != NO_PIECE)
     speakers = rows.links[listeners, lines] + np.repeat(first_piece, rows.piece_counts)[listeners]
     return FeatureArrays(

@@ -17,6 +17,7 @@ from petri.compiled.jit import bind
 from petri.compiled.record import Array
 from petri.core import kernels, teams
 from petri.core.features import Features
+from petri.core.ragged import starts_of
 from petri.core.rules import Turns
 from petri.core.view import View
 from petri.errors import IllegalActionError, InvalidInputError, choose, require
@@ -230,7 +231,7 @@ class Game(ABC):
 
         Before each step it yields the games that take it, and the places of their actions.
         """
-        starts = np.cumsum(lengths) - lengths
+        starts = starts_of(lengths)[:-1]
         for step in range(lengths.max()):
             which = np.flatnonzero(lengths > step)
             if states["status"][which].any():

@@ -5,11 +5,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from petri.compiled.record import Array
+from petri.core.ragged import starts_of
 from petri.errors import InvalidInputError
 
-MAX_POSITIONS = 100_000
+MAX_POSITIONS = 600_000
 """That one step of the game may lead to."""
-MAX_HISTORIES = 3_000_000
+MAX_HISTORIES = 7_000_000
 
 
 class Outcomes(NamedTuple):
@@ -56,4 +57,4 @@ def _check(count: int, limit: int, what: str) -> None:
 def fan_out(counts: Array) -> tuple[Array, Array]:
     """Repeat each row by its count. Returns each copy's row, and its number among that row's copies."""
     rows = np.repeat(np.arange(len(counts)), counts)
-    return rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    return rows, np.arange(len(rows)) - starts_of(counts)[rows]

@@ -13,12 +13,15 @@ import numpy as np
 
 from petri.compiled.record import Array
 from petri.core.game import Game
+from petri.core.ragged import starts_of
 from petri.core.rules import RUNNING
 from petri.errors import InvalidInputError
 from petri.exact.enumerator import Enumerator, Outcomes, check_histories, check_positions, fan_out
 
 NO_CHOICE = -1
 """A seat's last choice before it has made any. Arrays that it indexes have one more entry, at their end."""
+_AT_ONCE = 16_384
+"""Moves. More would only take memory."""
 
 
 class Level(NamedTuple):
@@ -96,7 +99,18 @@ def _remembered(kind: type[Game], parameters: str) -> Tree:
     game = kind(**json.loads(parameters))
     if (enumerator := game.enumerator()) is None:
         raise InvalidInputError(f"{game.name} does not list its tree, so its exploitability cannot be computed")
+    _probe(game)
     return _walk(game, enumerator)
+
+
+def _probe(game: Game, paths: int = 64, leeway: int = 100) -> None:
+    """Refuse at once a tree that is far past the limit, by Knuth's estimate from a few random paths."""
+    states, like_it, generator = game.start(range(paths)), np.ones(paths), np.random.default_rng(0)
+    while len(rows := np.flatnonzero(states["status"] == RUNNING)):
+        check_histories(int(like_it[rows].sum() / paths / leeway))
+        masks = game.observe(game.view(), states, rows)[1]
+        like_it[rows] *= np.count_nonzero(masks, axis=1)
+        game.play(states, rows, (masks * (1 + generator.random(masks.shape))).argmax(axis=1))
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Array]:
@@ -106,10 +120,17 @@ def distinct_rows(rows: Array) -> tuple[Array, Array]:
     return firsts, numbers
 
 
-def _that_matter(game: Game, found: Outcomes) -> Outcomes:
-    """Without the ends that pay nothing, which are most of the histories of a game that has few turns."""
-    kept = (found.states["status"] == RUNNING) | game.results(found.states)[0].any(axis=1)
-    return Outcomes(*(column[kept] for column in found))
+def _outcomes(game: Game, enumerator: Enumerator, positions: Array, sources: Array, moves: Array) -> Outcomes:
+    """Of a move in each of `positions[sources]`. The ends that pay nothing are left out: in a short game, most do."""
+    check_positions(len(moves))
+    parts: list[Outcomes] = []
+    for first in range(0, len(moves), _AT_ONCE):
+        part = slice(first, first + _AT_ONCE)
+        found = enumerator.outcomes(positions[sources[part]], moves[part].copy())
+        kept = (found.states["status"] == RUNNING) | game.results(found.states)[0].any(axis=1)
+        parts.append(Outcomes(first + found.origins[kept], *(column[kept] for column in found[1:])))
+        check_positions(sum(len(each.states) for each in parts))
+    return Outcomes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _walk(game: Game, enumerator: Enumerator) -> Tree:
@@ -153,12 +174,11 @@ def _walk(game: Game, enumerator: Enumerator) -> Tree:
         known_positions, (known_states, known_choices) = known_positions + len(positions), ends
 
         sources, moves = np.nonzero(masks)
-        check_positions(len(moves))
-        found = _that_matter(game, enumerator.outcomes(positions[sources], np.ascontiguousarray(moves)))
+        found = _outcomes(game, enumerator, positions, sources, moves)
         counts = np.bincount(sources[found.origins], minlength=len(positions))
         check_histories(histories + int(counts[position].sum()))
         parents, nth = fan_out(counts[position])
-        outcome = (np.cumsum(counts) - counts)[position[parents]] + nth
+        outcome = starts_of(counts)[position[parents]] + nth
         chance, knowledge, last = chance[parents] * found.chances[outcome], knowledge[:, parents], last[:, parents]
         ranks = np.arange(len(sources)) - np.searchsorted(sources, sources)
         last[movers[parents], np.arange(len(parents))] = first_choice[state[parents]] + ranks[found.origins[outcome]]

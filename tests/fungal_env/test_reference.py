@@ -9,7 +9,7 @@ from tests.fungal_env.tables import cross, hexagon
 
 
 @pytest.mark.parametrize("agent", ["random", "careful"])
-@pytest.mark.parametrize("variant", ["standard", "small", "tiny"])
+@pytest.mark.parametrize("variant", ["standard", "small", "mini", "tiny"])
 def test_every_preset(variant, agent):
     tally = soak("fungal", agents=[agent], seed=0, games=25, variant=variant)
     events = ["cut", "flip", "empty supply", "reshuffle", "redraw", "win", "truncation"]

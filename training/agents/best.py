@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from petri.agents.base import Agent
-from petri.agents.names import FIRST_BEST, pinned
+from petri.agents.names import FIRST_BEST, SHIPPED, pinned
 from petri.compiled.record import Array
 from petri.core.game import Game
 from petri.errors import InvalidInputError
@@ -16,7 +16,10 @@ FOLDER = Path(__file__).parent.parent / "best"
 
 
 def _files(name: str) -> list[Path]:
-    return sorted((FOLDER / name.removeprefix("best-")).glob("*.safetensors"))
+    """A version keeps those of the one before that it does not replace."""
+    folders = (FOLDER / version.removeprefix("best-") for version in SHIPPED[: SHIPPED.index(name) + 1])
+    latest = {path.stem: path for folder in folders for path in folder.glob("*.safetensors")}
+    return [latest[stem] for stem in sorted(latest)]
 
 
 def shipped_file(name: str, game: Game) -> Path | None:

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from petri.compiled.record import Array
+from petri.core.ragged import starts_of
 
 from ..networks.inputs import Inputs
 
@@ -73,7 +74,7 @@ class Transitions:
             return parts[0]
         names, lengths = [field.name for field in dataclasses.fields(cls)[1:]], [len(part) for part in parts]
         arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-        arrays["successors"] += np.repeat(np.cumsum(lengths) - lengths, lengths) * (arrays["successors"] >= 0)
+        arrays["successors"] += np.repeat(starts_of(np.array(lengths))[:-1], lengths) * (arrays["successors"] >= 0)
         return cls(join_inputs([part.inputs for part in parts]), **arrays)
 
 

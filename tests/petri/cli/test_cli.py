@@ -10,7 +10,7 @@ from tests.commands import command
 
 def test_list_shows_the_same_in_words_and_in_json():
     listed, text = json.loads(command("list", "--json").out), command("list").out
-    assert listed["games"]["fungal"] == ["standard", "generated", "generated-test", "small", "tiny"]
+    assert listed["games"]["fungal"] == ["standard", "generated", "generated-test", "small", "mini", "tiny"]
     assert {"random", "careful", "heuristic", "mcts:N"} <= set(listed["agents"])
     assert {"fungal-quick", "penicillin-quick", "fungal-ppo", "penicillin-ppo"} <= set(listed["configs"])
     assert all(name in text for names in listed.values() for name in names)
