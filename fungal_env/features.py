@@ -53,13 +53,13 @@ def _write_standing(board: Board, seat: int, own: Bitset, theirs: Bitset, row: A
 
 
 @inline
-def _unseen(state: State, kind: int) -> int:
+def unseen_copies(state: State, kind: int) -> int:
     """The mover knows only this sum of the opponent's hand and the draw pile."""
     return int(state.pile[kind] + state.hands[1 - state.player, kind])
 
 
 @inline
-def _chance_in_hand(board: Board, state: State, cards: int) -> float:
+def chance_in_hand(board: Board, state: State, cards: int) -> float:
     """The chance that the opponent holds one of so many unseen cards."""
     unseen, none = state.pile_size + board.hand_size, 1.0
     for dealt in range(board.hand_size):
@@ -93,20 +93,20 @@ def _write_dangers(board: Board, state: State, own: Bitset, theirs: Bitset, row:
     for cell in own:
         reaching[number[cell]] = 0
     for kind in range(board.kinds):
-        cards = _unseen(state, kind)
+        cards = unseen_copies(state, kind)
         if cards > 0:
             anchors = placements(board, opponent, kind, theirs, own)
             reach, missing = _reach(board, opponent, kind, anchors), board.control - theirs
             winning += cards * (not missing - reach and _can_cover(board, opponent, kind, missing, anchors))
             for cell in own & reach:
                 reaching[number[cell]] += cards
-    row[MOVE.loss_chance], row[MOVE.loss_possible] = _chance_in_hand(board, state, winning), winning > 0
+    row[MOVE.loss_chance], row[MOVE.loss_possible] = chance_in_hand(board, state, winning), winning > 0
     before = distance(board, own) - len(own) / 4
     for cell in own:
         if reaching[number[cell]] > 0:
             left = rooted(board, state.player, own - single(own, cell))
             loss = (distance(board, left) - len(left) / 4 - before) / 4
-            chance = _chance_in_hand(board, state, reaching[number[cell]])
+            chance = chance_in_hand(board, state, reaching[number[cell]])
             loses_control = len(left & board.control) < len(own & board.control)
             row[MOVE.worst_cut] = max(row[MOVE.worst_cut], loss)
             row[MOVE.likely_cut] = max(row[MOVE.likely_cut], loss * chance)
@@ -133,7 +133,7 @@ def _write_chances(board: Board, state: State, played: int, own: Bitset, theirs:
         if _can_cover(board, mover, kind, missing, placements(board, mover, kind, own, theirs)):
             kept = played != board.kinds and state.hands[mover, kind] > (kind == played)
             row[MOVE.threat_in_hand] = max(row[MOVE.threat_in_hand], kept)
-            row[MOVE.threat_by_draw] += _unseen(state, kind) / (state.pile_size + board.hand_size)
+            row[MOVE.threat_by_draw] += unseen_copies(state, kind) / (state.pile_size + board.hand_size)
 
 
 @jit
@@ -157,7 +157,7 @@ def write(
     their_chance, now, after = SUMMARY.hand + board.kinds, SUMMARY.hand + 2 * board.kinds, MOVE.card + board.kinds + 1
     for kind in range(board.kinds):
         summary[SUMMARY.hand + kind] = state.hands[mover, kind]
-        summary[their_chance + kind] = _chance_in_hand(board, state, _unseen(state, kind))
+        summary[their_chance + kind] = chance_in_hand(board, state, unseen_copies(state, kind))
     _write_standing(board, mover, own_now, theirs_now, summary[now:])
 
     for index, action in enumerate(actions):

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from fungal_env import engine, features, notation, observation, players, position
+from fungal_env import engine, features_v1, notation, observation, players, position
 from fungal_env.chance import Deals
 from fungal_env.params import PRESETS, load_layout
 from fungal_env.state import Bitboard, Board, State, make_boards, state_dtype
@@ -36,7 +36,7 @@ class Fungal(Game):
         self.boards = make_boards(self.layout).copy()
         self.state_dtype = state_dtype(self.layout, self.bitboard)
         self.views = observation.views(self.layout)
-        self.features = features.describe(self.layout)
+        self.features = features_v1.describe(self.layout)
 
     def on_board_of(self, states: Array) -> Game:
         if not self.layout.draws_boards:

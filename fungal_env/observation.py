@@ -13,14 +13,15 @@ OWN, THEIRS, CORE, CONTROL, ON_BOARD, TO_MOVE, SUPPLY, TURN_HIGH, TURN_LOW, FIRS
 
 
 def _view(layout: Layout, heaps: tuple[str, ...]) -> tuple[tuple[int, int], tuple[Channel, ...]]:
-    flags = tuple(Channel(name, 1) for name in ("own", "theirs", "core", "control", "on_board", "to_move"))
-    counters = (
-        Channel("supply", min(layout.tiles, 127)),
-        Channel("turn_high", max(1, layout.max_turns // 128)),
-        Channel("turn_low", min(layout.max_turns, 127)),
-    )
-    cards = tuple(Channel(f"{heap}_{card.name}", card.count) for heap in heaps for card in layout.cards)
-    return squares(layout)[0], flags + counters + cards
+    flags = tuple(Channel(name, 1) for name in ("own", "theirs", "core", "control", "on_board"))
+    counters = {
+        "to_move": 1,
+        "supply": min(layout.tiles, 127),
+        "turn_high": max(1, layout.max_turns // 128),
+        "turn_low": min(layout.max_turns, 127),
+    }
+    counters |= {f"{heap}_{card.name}": card.count for heap in heaps for card in layout.cards}
+    return squares(layout)[0], flags + tuple(Channel(name, high, uniform=True) for name, high in counters.items())
 
 
 def views(layout: Layout) -> dict[str, View]:

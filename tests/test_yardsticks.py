@@ -1,4 +1,4 @@
-"""Every published figure is measured against `careful`, `heuristic` and `mcts:N`, so their moves may never change.
+"""Every published figure is measured against `careful`, `heuristic`, `mcts:N` and `planner:N`, so their moves stay.
 
 A better agent gets a new name. `python -P tests/test_yardsticks.py` prints the recording, for adding a case.
 """
@@ -19,6 +19,7 @@ CASES = [
     *((f"penicillin {variant}", agent) for variant in ("standard", "small") for agent in ("careful", "heuristic")),
     ("penicillin standard", "mcts:25"),
     ("penicillin small", "mcts:400"),
+    *((f"penicillin {variant}", "planner:100") for variant in ("standard", "small", "four", "teams")),
 ]
 
 

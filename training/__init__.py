@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from .algorithms.descent import annealed, descend, minibatches
     from .algorithms.state import Resumable
     from .attack.run import run_attack
+    from .benchmark.scoring import score_method
+    from .benchmark.study import resume_study, run_study
     from .networks.dense import by_action
     from .networks.policy import Policy
+    from .report.comparison import compare
     from .report.curves import summarise
     from .report.plot import plot_curves
     from .rollout.buffers import ReplayBuffer, Reservoir, Sample
@@ -42,6 +45,7 @@ __all__ = [
     "Transitions",
     "annealed",
     "by_action",
+    "compare",
     "descend",
     "gae",
     "load_config",
@@ -49,9 +53,12 @@ __all__ = [
     "minibatches",
     "plot_curves",
     "resume",
+    "resume_study",
     "resume_sweep",
     "run_attack",
+    "run_study",
     "run_sweep",
+    "score_method",
     "summarise",
     "train",
 ]
@@ -61,8 +68,11 @@ _HOMES = {
     ".algorithms.descent": "annealed descend minibatches",
     ".algorithms.state": "Resumable",
     ".attack.run": "run_attack",
+    ".benchmark.scoring": "score_method",
+    ".benchmark.study": "resume_study run_study",
     ".networks.dense": "by_action",
     ".networks.policy": "Policy",
+    ".report.comparison": "compare",
     ".report.curves": "summarise",
     ".report.plot": "plot_curves",
     ".rollout.buffers": "ReplayBuffer Reservoir Sample",

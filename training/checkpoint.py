@@ -133,6 +133,15 @@ def write(path: Path, metadata: Metadata, arrays: Mapping[str, Array]) -> None:
     write_atomically(path, save(contiguous, {"petri": json.dumps(data | {"crc32": _checksum(data, contiguous)})}))
 
 
+def copy_to_play(source: Path, target: Path) -> None:
+    """Copy a checkpoint without what it needs only in order to resume."""
+    metadata, arrays = read(source)
+    if metadata.play != "algorithm":
+        metadata = metadata.model_copy(update={"state": None, "others_states": [], "training": {}})
+        arrays = {name: array for name, array in arrays.items() if name.startswith("policy")}
+    write(target, metadata, arrays)
+
+
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Blame the file for whatever its contents break."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from petri.cli import bench, exploitability, export, listing, match, play, replay, score, soak, tournament
+from petri.cli import bench, exploitability, export, listing, match, play, replay, soak, tournament
 from petri.cli.output import only_json, stdout_to_stderr
 from petri.cli.resuming import until_the_end
 from petri.core.registry import plugins
@@ -65,7 +65,6 @@ _add(app, "tournament", tournament.tournament)
 _add(app, "play", play.play)
 _add(app, "replay", replay.replay)
 _add(app, "exploitability", exploitability.exploitability)
-_add(app, "score", score.score)
 _add(app, "export", export.export)
 _add(app, "bench", bench.bench)
 _add(app, "soak", soak.soak)

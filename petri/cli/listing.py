@@ -20,6 +20,7 @@ def list_all(as_json: AsJson = False) -> None:
         "agents": list(BUILT_IN),
         "configs": list(ready_configs("train")),
         "sweeps": list(ready_configs("sweep")),
+        "studies": list(ready_configs("study")),
         "tournaments": list(ready_configs("tournament")),
     }
     if as_json:

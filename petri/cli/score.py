@@ -1,4 +1,4 @@
-"""`petri score`."""
+"""`petri score` on a task of version 1. The trainers' package has the command, since version 2 needs it."""
 
 from typing import Annotated
 

@@ -15,6 +15,8 @@ class Channel:
     name: str
     high: int
     low: int = 0
+    uniform: bool = False
+    """It has one value all over the grid, which saves a network some work."""
 
 
 @dataclass(frozen=True)

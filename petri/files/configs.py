@@ -9,7 +9,7 @@ from petri.errors import InvalidInputError, unknown
 from petri.files.schema import fold_keys
 from petri.files.yaml import Source, read_yaml
 
-Kind = Literal["train", "sweep", "tournament"]
+Kind = Literal["train", "sweep", "study", "tournament"]
 
 
 def ready_configs(kind: Kind) -> dict[str, Path]:

@@ -2,13 +2,18 @@
 
 import copy
 import functools
+import itertools
 import math
+import statistics
 
 import petri
 from fungal_env.hexgrid import distances
 from fungal_env.reference import Reference
 from petri.testing.playing import moves, started
 from tests.feature_docs import agreed, best, documented
+
+GAINS = ("lead", "advance", "damage")
+LATER = documented("Fungal Feud's `v1`", GAIN=GAINS)[2]
 
 
 class Described:
@@ -120,12 +125,48 @@ class Described:
             "control_cut": best(chance for _, chance, costs_control in cuts if costs_control),
         }
 
+    def gains(self, player):
+        """Of each card."""
+        other, found = 1 - player, {name: [(0, 0, 0)] for name in self.game.patterns}
+        before = [self.distance(network) for network in self.game.colours]
+        for name, cells in self.placements(player):
+            after = [self.distance(network) for network in self.after(player, cells).game.colours]
+            advance, damage = before[player] - after[player], after[other] - before[other]
+            found[name].append((advance + damage, advance, damage))
+        return {name: [min(max(it), 15.75) / 4 for it in zip(*rows, strict=True)] for name, rows in found.items()}
+
+    def later_move(self, action):
+        game, (kind, number), after, kept = self.game, divmod(action, len(self.game.cells)), self, None
+        if kind < len(game.patterns):
+            name, kept = list(game.patterns)[kind], list(game.hands[self.mover])
+            kept.remove(name)
+            after = self.after(self.mover, game.covered(self.mover, name, number))
+        if game.control <= after.own:
+            return {}
+        own, theirs = after.gains(self.mover), after.gains(self.other)
+        any_hand = list(itertools.combinations(self.unseen, game.hand_size))
+
+        def mean_best(gains, hands):
+            return {
+                gain: statistics.mean(best(gains[card][index] for card in hand) for hand in hands)
+                for index, gain in enumerate(GAINS)
+            }
+
+        return {
+            "reply": mean_best(theirs, any_hand),
+            "worst_reply": mean_best(theirs, [self.unseen]),
+            "sequel": mean_best(own, any_hand if kept is None else [kept]),
+            "kept_lead": sum(own[card][0] for card in kept or ()) / 2,
+            "kept_playable": sum(own[card][0] > 0 for card in kept or ()) / 2,
+        }
+
 
 def test_the_docs_list_every_column_in_order():
     for variant in ("small", "standard"):
         game = petri.make_game("fungal", variant=variant)
         cards, cells = [card.name for card in game.layout.cards], range(len(game.layout.cells))
         assert documented("Fungal Feud", CARD=cards, CELL=cells, SIDE=("own", "theirs")) == game.features.columns
+        assert game.features.later[0].columns.moves == game.features.columns.moves + LATER
 
 
 def test_every_column_means_what_the_docs_say():
@@ -142,4 +183,9 @@ def test_every_column_means_what_the_docs_say():
             for row, number in zip(features.moves, features.actions.tolist(), strict=True):
                 if number == action or (number + reference.turn) % 4 == 0:
                     used |= agreed(columns.moves, row, described.move(number))
-    assert [name for name in columns.summary + columns.moves if name not in used and ".cell." not in name] == []
+            later = env.features("v1")
+            assert later.moves[:, : -len(LATER)].tolist() == features.moves.tolist()
+            for row, number in zip(later.moves[:, -len(LATER) :], later.actions.tolist(), strict=True):
+                if (number + reference.turn) % 16 == 0:
+                    used |= agreed(LATER, row, described.later_move(number))
+    assert [name for name in columns.summary + columns.moves + LATER if name not in used and ".cell." not in name] == []

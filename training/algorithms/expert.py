@@ -6,6 +6,7 @@ the league.
 """
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -44,6 +45,8 @@ class ExpertSettings(PPOSettings):
     capacity: Annotated[Count, Field(le=MAX_CAPACITY)] = 200_000
     replayed: Count = 64
     """Moves from the buffer in each update."""
+    negligible: Annotated[Share, Field(le=0.01)] = 0.0
+    """Updates leave out the moves that were less likely than this. They are most moves, with next to no gradient."""
     openings: Openings = Field(default_factory=Openings)
     attack_every: Natural = 0
     """The learner's steps between attackers. 0 is no attackers."""
@@ -102,7 +105,7 @@ class Expert(PPO):
     def collect(self) -> Transitions:
         rollout = self.collector.collect()
         self.buffer.add(rollout, np.flatnonzero(_taught(rollout)))
-        return rollout
+        return _without_negligible(rollout, self.settings.negligible)
 
     def update(self, batch: Transitions, advantages: Array, progress: float) -> dict[str, Tensor]:
         taught = _taught(batch)
@@ -138,6 +141,16 @@ class _Attacker(PPO):
         """Its games begin at the start, since it looks for a way to win from there."""
         openings = self.settings.openings.model_copy(update={"archived": 0.0, "perturbed": 0.0})
         return self.context.collector(self.agent(), self.settings.num_envs, self.settings.rollout_steps, openings)
+
+    def collect(self) -> Transitions:
+        return _without_negligible(self.collector.collect(), self.settings.negligible)
+
+
+def _without_negligible(rollout: Transitions, least: float) -> Transitions:
+    """A searched move keeps all its rivals, since the network's own odds for them are not known."""
+    if not least:
+        return rollout
+    return rollout.with_moves((rollout.log_policy >= math.log(least)) | np.isinf(rollout.log_policy))
 
 
 def _taught(moves: Transitions) -> Array:

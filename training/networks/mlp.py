@@ -1,5 +1,6 @@
 """Networks that read the observation, and give a logit for every action."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -74,3 +75,33 @@ class Dense(nn.Module):
             )
         legal = owners(inputs.move_counts) * self.num_actions + inputs.actions
         return logits.reshape(-1).index_select(0, tensor(legal, self)), values.reshape(count)
+
+
+class Folded(Dense):
+    """`Dense` of an `Mlp`, with the same weights and results, for planes of which some have one value all over.
+
+    Such a plane is read once, with the sum of its weights. `uniform` has a flag for each plane.
+    """
+
+    network: Mlp
+
+    def __init__(self, network: Mlp, num_actions: int, uniform: Sequence[bool]) -> None:
+        super().__init__(network, num_actions)
+        flags = np.array(uniform)
+        self._varying, self._uniform = np.flatnonzero(~flags), np.flatnonzero(flags)
+        places = np.arange(len(network.scale)).reshape(-1, len(flags))
+        self._shape, self._read = places.shape, np.concatenate([places[:, ~flags].ravel(), places[0, flags]])
+
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        network, count = self.network, len(inputs)
+        first, *rest = network.trunk
+        assert isinstance(first, nn.Linear)
+        planes, varying, uniform = first.weight.view(-1, *self._shape), self._varying, self._uniform
+        parts = planes.index_select(2, tensor(varying, self)).flatten(1), planes.sum(1)[:, tensor(uniform, self)]
+        weight = torch.cat(parts, 1) * network.scale[tensor(self._read, self)]
+        read = inputs.summary.reshape(count, len(network.scale)).take(self._read, axis=1)
+        hidden = nn.functional.linear(tensor(read, self).float(), weight, first.bias)
+        for layer in rest:
+            hidden = layer(hidden)
+        legal = owners(inputs.move_counts) * self.num_actions + inputs.actions
+        return network.logits(hidden).view(-1).index_select(0, tensor(legal, self)), network.value(hidden).view(count)

@@ -16,7 +16,7 @@ from ..config import Network
 from .encoder import Encoder
 from .inputs import Inputs
 from .layers import tensor
-from .mlp import Dense, Extracted, Mlp
+from .mlp import Dense, Extracted, Folded, Mlp
 from .observation import Legal, game_network
 from .pointer import Pointer
 from .ragged import log_softmax, owners
@@ -34,7 +34,8 @@ def _build(config: Network, encoder: Encoder) -> nn.Module:
         extractor = encoder.game.extractor(encoder.view)
         return Dense(Extracted(extractor, space, actions, config.width, config.depth), actions)
     if not config.is_imported:
-        return Dense(Mlp(space, actions, config.width, config.depth), actions)
+        mlp, uniform = Mlp(space, actions, config.width, config.depth), [it.uniform for it in encoder.view.channels]
+        return Folded(mlp, actions, uniform * config.stack) if any(uniform) else Dense(mlp, actions)
     try:
         network = import_object(config.name)(space, actions, **config.options)
     except TypeError as error:

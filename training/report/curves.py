@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from petri.compiled.record import Array
 from petri.core.registry import full_name, game_class, make_game
@@ -23,6 +22,7 @@ from ..run.folder import RunFolder
 from ..run.metrics import is_score, pinned_metric, read_metrics
 from ..sweep.config import dotted
 from ..sweep.folder import PLAN, read_plan
+from .aggregates import half_width
 
 _MAX_BYTES = 2**28
 _USUAL_METRIC = "score/heuristic"
@@ -162,7 +162,7 @@ def _average(group: list[_Run], metric: str, warn: Callable[[str], None]) -> dic
     values = np.array([_nearest(curve, steps) for curve in curves])
     mean, intervals = values.mean(axis=0), [None] * len(steps)
     if len(group) > 1:
-        half = stdtrit(len(group) - 1, 0.975) * values.std(axis=0, ddof=1) / math.sqrt(len(group))
+        half = half_width(values)
         bounds = np.column_stack([mean - half, mean + half])
         intervals = (bounds.clip(0, 1) if is_score(metric) else bounds).tolist()
     runs = []

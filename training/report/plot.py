@@ -1,12 +1,9 @@
 """A picture of learning curves: a panel for each game and variant, and a colour for each group of seeds."""
 
-import io
 import math
-import warnings
 from collections import defaultdict
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,43 +12,39 @@ from matplotlib.ticker import EngFormatter
 from petri.errors import InvalidInputError
 
 from ..run.metrics import is_score
+from .style import LOOKS, drawn, look, tidy
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-"""Okabe and Ito's, which colour-blind readers can tell apart."""
-_DASHES = ("-", "--", ":", "-.")
-_MOST_GROUPS = len(_COLOURS) * len(_DASHES)
 _LONGEST_LABEL = 64
-_STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
-"""Publishers refuse the Type 3 fonts that a PDF gets by default."""
 
 
 def plot_curves(summary: dict[str, Any], file_format: str = "png") -> bytes:
     """Draw what `summarise` gave, as the bytes of a "png", "svg" or "pdf" file."""
+    return drawn(file_format, _figure, summary)
+
+
+def _figure(summary: dict[str, Any]) -> Figure:
     panels = defaultdict(list)
     for group in summary["groups"]:
         panels[f"{group['game']} {group['variant'] or '(own parameters)'}"].append(group)
-    if (most := max(map(len, panels.values()))) > _MOST_GROUPS:
-        raise InvalidInputError(f"a panel can tell {_MOST_GROUPS} groups apart, and one has {most}; name fewer runs")
+    if (most := max(map(len, panels.values()))) > LOOKS:
+        raise InvalidInputError(f"a panel can tell {LOOKS} groups apart, and one has {most}; name fewer runs")
     labels = list(dict.fromkeys(group["label"] for group in summary["groups"]))
     columns = min(len(panels), 3)
-    rows, image = math.ceil(len(panels) / columns), io.BytesIO()
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(5 * columns, (3.3 + 0.18 * most) * rows + 0.2), layout="constrained")
-        for place, (title, groups) in enumerate(panels.items(), 1):
-            axes = figure.add_subplot(rows, columns, place)
-            for index, group in enumerate(groups):
-                # While there are looks enough, a label has the same one in every panel.
-                _draw_group(axes, group, labels.index(group["label"]) if len(labels) <= _MOST_GROUPS else index)
-            _dress(axes, title, summary["metric"])
-        if any(len(group["runs"]) > 1 for group in summary["groups"]):
-            figure.supxlabel("Thick: the mean. Band: its 95% interval across seeds. Thin: each seed.", fontsize=8)
-        figure.savefig(image, format=file_format, dpi=150)
-    return image.getvalue()
+    rows = math.ceil(len(panels) / columns)
+    figure = Figure(figsize=(5 * columns, (3.3 + 0.18 * most) * rows + 0.2), layout="constrained")
+    for place, (title, groups) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(rows, columns, place)
+        for index, group in enumerate(groups):
+            # While there are looks enough, a label has the same one in every panel.
+            _draw_group(axes, group, labels.index(group["label"]) if len(labels) <= LOOKS else index)
+        _dress(axes, title, summary["metric"])
+    if any(len(group["runs"]) > 1 for group in summary["groups"]):
+        figure.supxlabel("Thick: the mean. Band: its 95% interval across seeds. Thin: each seed.", fontsize=8)
+    return figure
 
 
-def _draw_group(axes: Axes, group: dict[str, Any], look: int) -> None:
-    colour, dashes, seeds = _COLOURS[look % len(_COLOURS)], _DASHES[look // len(_COLOURS)], len(group["runs"])
+def _draw_group(axes: Axes, group: dict[str, Any], number: int) -> None:
+    colour, seeds = look(number)["color"], len(group["runs"])
     steps, mean = ([point[key] for point in group["curve"]] for key in ("steps", "mean"))
     if seeds > 1:
         low, high = np.transpose([point["interval"] for point in group["curve"]])
@@ -66,7 +59,7 @@ def _draw_group(axes: Axes, group: dict[str, Any], look: int) -> None:
     count = f"{seeds} seeds" if seeds > 1 else "1 seed, no interval"
     unfinished = "" if all(run["finished"] for run in group["runs"]) else ", unfinished"
     label = f"{name} ({count}{unfinished})"
-    axes.plot(steps, mean, color=colour, linestyle=dashes, marker="o", markersize=4, markevery=[-1], label=label)
+    axes.plot(steps, mean, marker="o", markersize=4, markevery=[-1], label=label, **look(number))
 
 
 def _dress(axes: Axes, title: str, metric: str) -> None:
@@ -75,7 +68,5 @@ def _dress(axes: Axes, title: str, metric: str) -> None:
         axes.set_ylim(-0.02, 1.02)
     axes.set_xlim(left=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.grid(color="0.92")
-    axes.set_axisbelow(True)
-    axes.spines[["top", "right"]].set_visible(False)
+    tidy(axes)
     axes.legend(loc="upper left", bbox_to_anchor=(0, -0.17), frameon=False, fontsize=8, borderaxespad=0)

@@ -68,6 +68,17 @@ class Transitions:
         own = self.choices[rows], self.values[rows], self.rewards[rows]
         return type(self)(self.inputs.take(rows), log_policy, *own, successors, *rest)
 
+    def with_moves(self, kept: Array) -> Self:
+        """The same rows, as if only some of the M moves, and those that were made, had been legal."""
+        inputs, kept = self.inputs, kept.copy()
+        kept[self.chosen] = True
+        starts, moves = starts_of(kept), np.flatnonzero(kept)
+        fewer = {name: getattr(inputs, name).take(moves, 0) for name in ("moves", "targets", "actions")}
+        fewer["move_counts"] = np.diff(starts[inputs.move_starts]).astype(inputs.move_counts.dtype)
+        choices = starts[self.chosen] - starts[inputs.move_starts[:-1]]
+        inputs = dataclasses.replace(inputs, **fewer)
+        return dataclasses.replace(self, inputs=inputs, log_policy=self.log_policy[moves], choices=choices)
+
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:

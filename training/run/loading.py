@@ -26,8 +26,15 @@ def load_config(config: ConfigLike, overrides: dict[str, Any] | None = None, *, 
     checked only with `trust`, since that runs its code.
     """
     overrides = fold_keys(overrides or {})
-    data, source = _read(config, overrides)
-    loaded = validate(Config, data, source)
+    if isinstance(config, Config | Mapping):
+        given = config.model_dump() if isinstance(config, Config) else fold_keys(config)
+        return config_from(*overridden(given, Source("config"), overrides), overrides, trust=trust)
+    return config_from(*read_config(os.fspath(config), overrides, "train"), overrides, trust=trust)
+
+
+def config_from(data: dict[str, Any], source: Source, overrides: dict[str, Any], *, trust: bool) -> Config:
+    """`load_config`, for keys that have been read and overridden."""
+    loaded = validate(Config, _settled(data, overrides), source)
     if stored := Path(source.name).name == "config.yaml" and Path(source.name).with_name("run.json").is_file():
         kept = [key for key in ("league", "evaluation") if not {key, f"{key}.opponents"} & overrides.keys()]
         loaded = loaded.with_best(FIRST_BEST, kept)
@@ -40,13 +47,8 @@ def load_config(config: ConfigLike, overrides: dict[str, Any] | None = None, *, 
     return loaded.model_copy(update={"settings": loaded.settings | settings.model_dump(mode="json")})
 
 
-def _read(config: ConfigLike, overrides: dict[str, Any]) -> tuple[dict[str, Any], Source]:
+def _settled(data: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     """An override of a setting replaces the config's, whether either is written inside `settings` or outside."""
-    if isinstance(config, Config | Mapping):
-        given = config.model_dump() if isinstance(config, Config) else fold_keys(config)
-        data, source = overridden(given, Source("config"), overrides)
-    else:
-        data, source = read_config(os.fspath(config), overrides, "train")
     if isinstance(data.get("settings"), Mapping):
         outside = {key for key in overrides if key not in Config.model_fields}
         inside = {key for key in fold_keys(data["settings"]) if {f"settings.{key}", "settings"} & overrides.keys()}
@@ -54,7 +56,7 @@ def _read(config: ConfigLike, overrides: dict[str, Any]) -> tuple[dict[str, Any]
         data["settings"] = {
             key: value for key, value in fold_keys(data["settings"]).items() if key not in outside - inside
         }
-    return data, source
+    return data
 
 
 def _idle_keys(config: Config, own: BaseModel, overrides: dict[str, Any]) -> Iterator[tuple[str, str]]:

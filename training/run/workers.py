@@ -162,6 +162,8 @@ def _main(meeting: str, rank: str, workers: str) -> None:
             _follow()
     except PetriError as error:
         sys.exit(1 if isinstance(error, WorkerError) else f"petri: worker {rank}: {error}")
+    sys.stdout.flush()
+    os._exit(0)  # While Python shuts down, a thread of torch's may abort the process, with a message.
 
 
 if __name__ == "__main__":

@@ -87,3 +87,18 @@ def test_games_begin_from_the_archive_and_replay_from_their_seeds():
 def test_what_cannot_work_is_refused(changes, cause):
     with pytest.raises(InvalidInputError, match=cause):
         algorithm(algorithm="expert", **changes)
+
+
+def test_leaving_out_unlikely_moves_keeps_those_made_and_the_rivals_of_searched_ones():
+    whole, pruned = (
+        algorithm(algorithm="expert", settings=OWN | {"negligible": least}, **EXPERTS["turns"]).collect()
+        for least in (0, 0.01)
+    )
+    assert pruned.actions.tolist() == whole.actions.tolist()
+    assert pruned.log_policy[pruned.chosen].tolist() == whole.log_policy[whole.chosen].tolist()
+    kept = np.random.default_rng(0).random(len(whole.log_policy)) < 0.3
+    fewer, kept[whole.chosen] = whole.with_moves(kept), True
+    assert fewer.actions.tolist() == whole.actions.tolist()
+    assert fewer.inputs.moves.tolist() == whole.inputs.moves[kept].tolist()
+    assert fewer.inputs.move_counts.tolist() == np.add.reduceat(kept, whole.inputs.move_starts[:-1]).tolist()
+    assert np.isinf(pruned.log_policy).sum() == np.isinf(whole.log_policy).sum() > 0

@@ -1,0 +1,3 @@
+# PPO from the observation.
+algorithm: ppo
+network: {name: observation, width: 32}

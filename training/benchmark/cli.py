@@ -1,0 +1,83 @@
+"""`petri score`, for either version of the benchmark."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from petri.compiled.threads import MAX_THREADS
+from petri.errors import InvalidInputError, choose
+from petri.evaluation import benchmark
+
+from ..plugin import require_training
+from .tasks import TASKS
+
+_NAMES = (*TASKS, *benchmark.TASKS)
+
+
+def score(
+    task: Annotated[str, typer.Argument(help=f"One of {', '.join(_NAMES)}.", show_default=False)],
+    agents: Annotated[
+        list[str], typer.Argument(metavar="AGENT...", help="A sweep, or an agent for each seed. Version 1 takes one.")
+    ],
+    out: Annotated[Path | None, typer.Option(help="A folder for the result, which `petri report` reads.")] = None,
+    method: Annotated[str | None, typer.Option(help="The name to show.")] = None,
+    track: Annotated[str | None, typer.Option(help="observation or features. A run's config tells it.")] = None,
+    attacks: Annotated[int | None, typer.Option(min=0, help="Also attack so many of the seeds.")] = None,
+    steps: Annotated[int | None, typer.Option(min=0, help="What training a seed took, if no run tells.")] = None,
+    simulated_steps: Annotated[int | None, typer.Option(min=0, help="The same, of its search.")] = None,
+    cpu_seconds: Annotated[float | None, typer.Option(min=0, help="The same, in CPU time.")] = None,
+    against: Annotated[list[str] | None, typer.Option(help="Version 1: only this opponent. May be repeated.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, max=MAX_THREADS, help="The default is all cores.")] = None,
+    trust: Annotated[bool, typer.Option("--trust", help="Let a checkpoint import the code that it names.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
+) -> None:
+    """Score agents on a task of the benchmark: fixed opponents, games and seeds."""
+    from petri.cli import score as first_version
+    from petri.cli.options import print_json
+
+    options: dict[str, Any] = {"out": out, "method": method, "track": track, "attacks": attacks, "steps": steps}
+    options |= {"simulated_steps": simulated_steps, "cpu_seconds": cpu_seconds}
+    options = {key: value for key, value in options.items() if value is not None}
+    if (task := choose("task", task, _NAMES)) not in TASKS:
+        if options or len(agents) > 1:
+            what = f"--{next(iter(options)).replace('_', '-')}" if options else "more than one agent"
+            raise InvalidInputError(f"{task} is a task of version 1, which does not take {what}; those of 2 end in -v2")
+        first_version.score(task, agents[0], against, threads, trust, as_json)
+        return
+    if against:
+        raise InvalidInputError(f"{task} is scored against its whole panel, so it does not take --against")
+    require_training("A task of version 2")
+    from .scoring import score_method
+
+    results = score_method(task, agents, threads=threads, trust=trust, **options)
+    for result in results:
+        for violation in result["violations"]:
+            typer.echo(f"warning: {result['method']} breaks the rules: {violation}", err=True)
+    if as_json:
+        print_json({"version": 1, "results": results})
+        return
+    for result in results:
+        _print(result)
+    typer.echo(
+        "--out FOLDER keeps the result." if out is None else f"To compare it: petri report {shlex.quote(str(out))}"
+    )
+
+
+def _print(stored: dict[str, Any]) -> None:
+    from petri.cli.options import print_table
+
+    from .results import Result, mean_score
+
+    result, rows = Result.model_validate(stored), []
+    columns = dict.fromkeys(name for seed in result.seeds for name in seed.metrics())
+    for place, seed in enumerate(result.seeds, 1):
+        figures = [
+            *(mean_score({name: games}) for name, games in seed.panel.items()),
+            *map(seed.metrics().get, columns),
+        ]
+        name = f"agent {place}" if seed.seed is None else f"seed {seed.seed}"
+        rows.append([name, *("" if figure is None else f"{figure:.3f}" for figure in figures)])
+    typer.echo(f"{result.method} on {result.task}, {result.track} track:")
+    print_table(["", *result.seeds[0].panel, *columns], rows)

@@ -1,0 +1,36 @@
+"""The look that all the figures share."""
+
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+"""Okabe and Ito's, which colour-blind readers can tell apart."""
+_DASHES = ("-", "--", ":", "-.")
+LOOKS = len(_COLOURS) * len(_DASHES)
+_STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
+"""Publishers refuse the Type 3 fonts that a PDF gets by default."""
+
+
+def look(number: int) -> dict[str, Any]:
+    return {"color": _COLOURS[number % len(_COLOURS)], "linestyle": _DASHES[number // len(_COLOURS)]}
+
+
+def tidy(axes: Axes) -> None:
+    axes.grid(color="0.92")
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def drawn(file_format: str, make: Callable[..., Figure], *arguments: Any) -> bytes:
+    """The file of a figure, whatever the user's own settings for matplotlib are."""
+    image = io.BytesIO()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        make(*arguments).savefig(image, format=file_format, dpi=150)
+    return image.getvalue()

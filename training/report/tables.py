@@ -1,0 +1,97 @@
+"""A comparison's scoreboard, as Markdown, LaTeX and CSV. A label stays plain text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from petri.files.storage import as_cell
+
+from ..benchmark.results import Costs
+from .comparison import METRICS
+
+_HEADINGS = {"score": "", "nash_conv": " NashConv", "attack": " attack", "partners": " with partners"}
+_BROKE, _UNCHECKED = " (broke the rules)", " (unchecked)"
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
+
+
+def shown(figure: dict[str, Any] | None) -> str:
+    if figure is None:
+        return ""
+    interval = " ({:.3f} to {:.3f})".format(*figure["interval"]) if figure["interval"] else ""
+    return f"{figure['value']:.3f}{interval}"
+
+
+def marked(method: dict[str, Any]) -> str:
+    cells = method["tasks"].values()
+    broke, checked = any(cell["violations"] for cell in cells), all(cell["checked"] for cell in cells)
+    return str(method["label"]) + (_BROKE if broke else "" if checked else _UNCHECKED)
+
+
+def tables(comparison: dict[str, Any]) -> Iterator[tuple[str, list[list[str]]]]:
+    """Each with its title, and with its headings as the first row."""
+    for track in comparison["tracks"]:
+        name, methods = track["track"], track["methods"]
+        ranked = [(task, "score") for task in comparison["ranked_tasks"] if task in track["tasks"]]
+        others = [(task, "score") for task in track["tasks"] if task not in comparison["ranked_tasks"]]
+        further = [(task, metric) for metric in METRICS[1:] for task in track["tasks"]]
+        for title, columns, has_iqm in (
+            (f"Scores against the panel, {name} track", ranked, True),
+            (f"Scores on the other tasks, {name} track", others, False),
+            (f"NashConv and attacks, where lower is better, and scores with partners, {name} track", further, False),
+        ):
+            figures = [[method["tasks"].get(task, {}).get(metric) for task, metric in columns] for method in methods]
+            kept = [index for index, column in enumerate(zip(*figures, strict=True)) if any(column)]
+            headings = [columns[index][0].removesuffix("-v2") + _HEADINGS[columns[index][1]] for index in kept]
+            rows = [
+                [marked(method), *[shown(method["iqm"])] * has_iqm, *(shown(row[index]) for index in kept)]
+                for method, row in zip(methods, figures, strict=True)
+                if any(row)
+            ]
+            if rows:
+                yield title, [["method", *["IQM"] * has_iqm, *headings], *rows]
+
+
+def as_markdown(comparison: dict[str, Any]) -> str:
+    parts = []
+    for title, (headings, *rows) in tables(comparison):
+        plain = ([re.sub(r"([\\`*_\[\]<>|&~$!#@:])", r"\\\1", label), *figures] for label, *figures in rows)
+        lines = [f"| {' | '.join(row)} |" for row in (headings, *plain)]
+        parts.append("\n".join([f"{title}:", "", lines[0], "|---" * len(headings) + "|", *lines[1:]]))
+    return "\n\n".join(parts) + "\n"
+
+
+def as_latex(comparison: dict[str, Any]) -> str:
+    """It needs the package booktabs."""
+    parts = []
+    for title, rows in tables(comparison):
+        head, *lines = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in rows)
+        begin, end = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}", r"\end{tabular}"
+        parts.append("\n".join([f"% {title}", begin, r"\toprule", head, r"\midrule", *lines, r"\bottomrule", end]))
+    return "\n\n".join(parts) + "\n"
+
+
+def as_csv(comparison: dict[str, Any]) -> bytes:
+    """A row for each figure. The byte-order mark tells a spreadsheet that the text is UTF-8."""
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(
+        ["track", "method", "task", "metric", "value", "low", "high", "seeds", *Costs.model_fields, "rules"]
+    )
+    for track in comparison["tracks"]:
+        for method in track["methods"]:
+            about = track["track"], as_cell(method["label"])
+            for task, cell in method["tasks"].items():
+                rules = "; ".join(cell["violations"]) or ("kept" if cell["checked"] else "unchecked")
+                for metric in filter(cell.get, METRICS):
+                    rest = len(cell[metric]["seeds"]), *map(cell.get, Costs.model_fields), as_cell(rules)
+                    writer.writerow([*about, task, metric, *_numbers(cell[metric]), *rest])
+            if method["iqm"]:
+                blank = [""] * (2 + len(Costs.model_fields))
+                writer.writerow([*about, " ".join(comparison["ranked_tasks"]), "iqm", *_numbers(method["iqm"]), *blank])
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _numbers(figure: dict[str, Any]) -> list[str]:
+    return [f"{figure['value']:.4f}", *([f"{end:.4f}" for end in figure["interval"] or ()] or ["", ""])]
