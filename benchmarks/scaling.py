@@ -1,4 +1,4 @@
-"""Whether a batch's cost and memory stay level as it grows and runs, and how long a first step takes.
+"""Whether a batch's cost and memory stay level as it grows, runs and mixes boards, and how long a first step takes.
 
 python benchmarks/scaling.py [STEPS]
 """
@@ -27,6 +27,13 @@ def cost_by_size() -> None:
         print(f"{name} {view}: {small:.0f} ns a step at 4,096 games, {large:.0f} at 40,960, ratio {large / small:.2f}")
 
 
+def cost_of_mixing_boards() -> None:
+    games = [make_game("fungal", variant="generated", num_boards=count) for count in (1, 1000)]
+    batches = [petri_batch(game, "planes", 1024, 1, False) for game in games]
+    ratios = [rate(batches[0], 0.1) / rate(batches[1], 0.1) for _ in range(21)]
+    print(f"fungal: a step among 1,000 generated boards costs {statistics.median(ratios):.2f} of one on a single board")
+
+
 def memory_over(steps: int) -> None:
     """The peak is the process's, so this must run before anything larger."""
     for name, view in VIEWS:
@@ -53,4 +60,5 @@ def first_step() -> None:
 if __name__ == "__main__":
     memory_over(int(float(sys.argv[1])) if sys.argv[1:] else 10**8)
     cost_by_size()
+    cost_of_mixing_boards()
     first_step()

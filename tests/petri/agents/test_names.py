@@ -53,8 +53,8 @@ def test_what_a_name_says(here, name, shown, base, options, code):
 
 def test_best_is_pinned_behind_a_label():
     assert [pinned(name) for name in ("old=best+greedy", "a=best", "m:C(x=best)")] == [
-        "old=best-v1+greedy",
-        "a=best-v1",
+        "old=best-v2+greedy",
+        "a=best-v2",
         "m:C(x=best)",
     ]
 
@@ -191,4 +191,4 @@ def test_a_shadowed_name_warns_and_plays_the_built_in_agent(here, name, entry, m
 def test_a_config_warns_as_it_pins_best(here):
     (here / "best").mkdir()
     with pytest.warns(UserWarning, match=r"write \./best$"):
-        assert pinned("best+greedy") == "best-v1+greedy"
+        assert pinned("best+greedy") == "best-v2+greedy"

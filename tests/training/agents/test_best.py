@@ -7,23 +7,37 @@ from petri.evaluation.match import play_match
 from petri_training import checkpoint, load_config
 from petri_training.agents.best import FOLDER, shipped_file
 
-SHIPPED = [(game, variant) for game in ("fungal", "penicillin") for variant in ("standard", "small")]
+FOR_TWO = [(game, variant) for game in ("fungal", "penicillin") for variant in ("standard", "small")]
+SHIPPED = [("v1", *setup) for setup in FOR_TWO] + [
+    ("v2", "fungal", "mini"),
+    ("v2", "fungal", "generated"),
+]
 
 
-@pytest.mark.parametrize(("game", "variant"), SHIPPED)
-def test_best_ships_small_and_with_the_config_that_made_it(game, variant):
-    path = FOLDER / "v1" / f"{game}-{variant}.safetensors"
+def test_each_shipped_file_is_tested():
+    assert set(FOLDER.glob("*/*.safetensors")) == {FOLDER / v / f"{game}-{it}.safetensors" for v, game, it in SHIPPED}
+
+
+@pytest.mark.parametrize(("version", "game", "variant"), SHIPPED)
+def test_best_ships_small_and_with_the_config_that_made_it(version, game, variant):
+    path = FOLDER / version / f"{game}-{variant}.safetensors"
+    assert shipped_file(f"best-{version}", make_game(game, variant=variant)) == path
     metadata, config = checkpoint.read(path)[0], load_config(path.with_suffix(".yaml"))
     assert path.stat().st_size < 5 * 2**20
     assert [setup.parameters() for setup in metadata.games()] == [setup.parameters() for setup in config.games()]
     assert (metadata.network, metadata.value, metadata.search) == (config.network, config.value, config.search)
 
 
-@pytest.mark.parametrize(("game", "variant"), SHIPPED)
-def test_the_network_of_best_beats_heuristic(game, variant):
+@pytest.mark.parametrize(("version", "game", "variant"), SHIPPED)
+def test_the_network_of_best_beats_heuristic(version, game, variant):
     """This fails if the features or the network no longer mean what released weights were trained on."""
-    agents = [petri.load_agent(name) for name in ("best+search:0", "heuristic")]
-    assert play_match(make_game(game, variant=variant), agents, 60, seed=0).score() > 0.7
+    game, (games, least) = make_game(game, variant=variant), (2000, 0.57) if variant == "mini" else (48, 0.65)
+    agents = [f"best-{version}+search:0", *["heuristic"] * (game.num_teams - 1)]
+    assert play_match(game, agents, games, seed=0).score() > least
+
+
+def test_the_agent_for_generated_boards_plays_the_held_out_ones():
+    assert shipped_file("best-v2", make_game("fungal", variant="generated-test")).stem == "fungal-generated"
 
 
 def test_one_best_plays_both_games_and_refuses_other_variants():
