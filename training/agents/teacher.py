@@ -22,14 +22,14 @@ from .network import NetworkAgent
 
 
 class Teacher(NetworkAgent):
-    """Searches a share of the turns, times the effort that the game says they deserve.
+    """Searches a `share` of the turns, times the effort that the game says they deserve.
 
     In a searched turn, its policy is certain of the move made, with -inf for the others. The value is the search's.
     """
 
-    def __init__(self, learner: NetworkAgent, expert: Gumbel | Rollouts | WholeTurns, share: float) -> None:
+    def __init__(self, learner: NetworkAgent, expert: Gumbel | Rollouts | WholeTurns) -> None:
         super().__init__(learner.name, learner.policy, learner.trained_for, seed=0)
-        self._expert, self._share = expert, share
+        self._expert, self.share = expert, 0.0
         self._intended: dict[int, Array] = {}
         """By setup, a `Turn` for each game: the steps that it has yet to take of a searched turn."""
 
@@ -40,7 +40,7 @@ class Teacher(NetworkAgent):
         turns = self._intended[setup]
         beginning = which[begin_turns(game, states, which)]
         turns["length"][beginning] = 0
-        draws = fork(rngs, beginning)[:, 0] / 2.0**64 / max(self._share, 1e-300)
+        draws = fork(rngs, beginning)[:, 0] / 2.0**64 / max(self.share, 1e-300)
         drawn, draws = beginning[draws < 1], draws[draws < 1]
         if len(drawn := drawn if game.turns is None else drawn[draws < efforts(game, states[drawn])[0]]):
             turns[drawn] = self._search(game, states, drawn, rngs, output.take(np.searchsorted(which, drawn)))

@@ -39,6 +39,8 @@ _SEEDS = 10
 
 class ExpertSettings(PPOSettings):
     search_share: Share = 0.1
+    search_from: Natural = 0
+    """The step before which nothing is searched, since a search is only as good as the values that guide it."""
     simulations: Annotated[Count, Field(le=1024)] = 8
     """Of a search in training, which looks no turns ahead. The section `search` has the method, and serves for play."""
     imitation_weight: Weight = 0.3
@@ -47,6 +49,8 @@ class ExpertSettings(PPOSettings):
     """Moves from the buffer in each update."""
     negligible: Annotated[Share, Field(le=0.01)] = 0.0
     """Updates leave out the moves that were less likely than this. They are most moves, with next to no gradient."""
+    weight_decay: Weight = 0.0
+    """Decoupled, as in AdamW. Without it, Muon's weights grow throughout a run of hours."""
     openings: Openings = Field(default_factory=Openings)
     attack_every: Natural = 0
     """The learner's steps between attackers. 0 is no attackers."""
@@ -62,6 +66,7 @@ class Expert(PPO):
         super().__init__(settings, context)
         if settings.attack_every and not self.collector.opponents.has_past:
             raise InvalidInputError("attackers take the places of past checkpoints, so league.past must be at least 1")
+        self.optimiser.param_groups[0] |= {"weight_decay": settings.weight_decay, "decoupled_weight_decay": True}
         self.buffer = ReplayBuffer(self.agent(), settings.capacity, context.seed)
         self.attacks = self.attackers_steps = 0
         self.attacker: _Attacker | None = None
@@ -73,7 +78,7 @@ class Expert(PPO):
         elif (expert := searching.search) is None:
             raise InvalidInputError("expert needs search.simulations of at least 1")
         expert = dataclasses.replace(expert, simulations=settings.simulations)
-        self.teacher = Teacher(self.agent(), expert, settings.search_share)
+        self.teacher = Teacher(self.agent(), expert)
         return self.context.collector(self.teacher, settings.num_envs, settings.rollout_steps, settings.openings)
 
     @property
@@ -103,6 +108,7 @@ class Expert(PPO):
         return attacker
 
     def collect(self) -> Transitions:
+        self.teacher.share = self.settings.search_share if self.steps >= self.settings.search_from else 0.0
         rollout = self.collector.collect()
         self.buffer.add(rollout, np.flatnonzero(_taught(rollout)))
         return _without_negligible(rollout, self.settings.negligible)

@@ -34,6 +34,7 @@ class Muon(torch.optim.Adam):
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None and weight.ndim > 1 and 1 < len(weight) < weight.numel():
+                    weight.mul_(1 - group["lr"] * group["weight_decay"])
                     self._step_matrix(weight, group["lr"], group["betas"][0])
                     gradients[weight], weight.grad = weight.grad, None
         super().step()

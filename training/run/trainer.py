@@ -24,7 +24,7 @@ from ..algorithms.registry import algorithm_class, settings_of
 from ..algorithms.state import flatten, unflatten
 from ..checkpoint import Metadata
 from ..config import Config
-from .allocator import keep_freed_memory
+from .machine import denormals_flushed, keep_freed_memory
 from .metrics import as_numbers, is_score
 from .migration import state_of_version_1
 
@@ -57,7 +57,8 @@ class Trainer:
         before, name = self.steps, f"{self.config.algorithm}.iterate()"
         _seed_globally([self.context.seed, before])  # So resuming needs none of their states, whoever else draws.
         try:
-            metrics = as_numbers(self.algorithm.iterate(), f"what {name} returns")
+            with denormals_flushed():
+                metrics = as_numbers(self.algorithm.iterate(), f"what {name} returns")
             check_finite(metrics.get("loss", 0.0))
             self._check_network()
         except DivergedError as error:

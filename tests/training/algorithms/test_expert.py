@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import torch
 
 import petri
 from petri import InvalidInputError
 from petri_training import resume, train
+from petri_training.algorithms.descent import descend
 from petri_training.rollout import episodes
 from petri_training.rollout.openings import Archive, Openings
 from petri_training.rollout.transitions import ENDED
@@ -49,6 +51,19 @@ def test_the_policy_learns_the_searchs_moves():
     expert = algorithm(algorithm="expert", steps=10**6, settings=OWN | {"imitation_weight": 5}, **EXPERTS["turns"])
     losses = [expert.iterate()["imitation_loss"] for _ in range(30)]
     assert np.mean(losses[-10:]) < np.mean(losses[1:11])
+
+
+def test_nothing_is_searched_before_its_step():
+    expert = algorithm(algorithm="expert", settings=OWN | {"search_from": 2 * ROLLOUT})
+    assert [expert.iterate()["buffered"] > 0 for _ in range(3)] == [False, False, True]
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "muon"])
+def test_weights_decay_by_the_rate_whatever_their_gradient(optimiser):
+    expert = algorithm(algorithm="expert", settings={"optimiser": optimiser, "lr": 0.1, "weight_decay": 2})
+    before = [weight.detach().clone() for weight in expert.policy.parameters()]
+    descend(expert.optimiser, sum(0 * weight.sum() for weight in expert.policy.parameters()))
+    assert all(map(torch.allclose, expert.policy.parameters(), [0.8 * weight for weight in before]))
 
 
 def test_a_game_that_is_cut_short_pays_the_networks_value():

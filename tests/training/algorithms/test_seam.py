@@ -72,6 +72,19 @@ def stop_after_two(_, steps):
         raise StopIteration
 
 
+def test_denormal_numbers_count_as_0_within_an_iteration_and_nowhere_else():
+    def survives():
+        return float(torch.tensor(1e-30) * 1e-10 * 1e10 > 0)
+
+    class Probing(Counting):
+        def iterate(self):
+            return super().iterate() | {"survives": survives()}
+
+    seen = []
+    train(COUNTING, "run", algorithm=Probing, callbacks=[lambda row, _: seen.append((row["survives"], survives()))])
+    assert set(seen) == {(0, 1)}
+
+
 def test_the_example_is_short_and_imports_only_public_names():
     lines = (EXAMPLES / "dqn.py").read_text().splitlines()
     assert len(lines) < 150
