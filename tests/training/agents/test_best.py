@@ -11,6 +11,8 @@ FOR_TWO = [(game, variant) for game in ("fungal", "penicillin") for variant in (
 SHIPPED = [("v1", *setup) for setup in FOR_TWO] + [
     ("v2", "fungal", "mini"),
     ("v2", "fungal", "generated"),
+    ("v2", "penicillin", "four"),
+    ("v2", "penicillin", "teams"),
 ]
 
 
