@@ -10,7 +10,7 @@ from typing import Any
 
 from petri.agents.loading import load_agent
 from petri.core.spec import GameSpec
-from petri.errors import choose
+from petri.errors import InvalidInputError, choose
 from petri.evaluation.match import play_match
 
 _V1 = tomllib.loads((Path(__file__).with_name("tasks") / "v1.toml").read_text("utf-8"))
@@ -39,6 +39,8 @@ def score(
     trust: bool = False,
 ) -> dict[str, Any]:
     """An agent's result on a task, as `petri score --json` prints it. `opponents` picks some of the protocol's."""
+    if str(task).strip().lower().endswith("-v2"):
+        raise InvalidInputError(f"this scores version 1 of the benchmark; for {task}, use petri_training.score_method")
     task, names = choose("task", task, TASKS), chosen_opponents(opponents)
     game, player, results = TASKS[task].make_game(), load_agent(agent, SEED, trust=trust), []
     for name in names:

@@ -50,6 +50,11 @@ def test_an_unknown_task_or_opponent_is_refused(words, cause):
     assert cause in ran.err
 
 
+def test_a_task_of_version_2_is_not_taken_for_a_misspelt_one_of_version_1():
+    with pytest.raises(petri.InvalidInputError, match="score_method"):
+        petri.score("careful", "fungal-small-v2")
+
+
 def test_a_class_that_needs_arguments_is_refused():
     with pytest.raises(petri.InvalidInputError, match="must need no argument"):
         petri.load_agent("petri.agents.user:UserAgent")

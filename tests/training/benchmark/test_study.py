@@ -38,6 +38,12 @@ def test_a_ready_study_keeps_the_rules_and_warns_of_nothing(name, recwarn):
     assert not recwarn.list
 
 
+@pytest.mark.parametrize(("name", "key"), [("ippo", "per_seat"), ("mappo", "central_critic")])
+def test_the_studies_for_teams_differ_from_ppos_in_one_key(name, key):
+    own, ppo = (plan_study(it, tasks="penicillin-teams-v2").sweep.cells[0].config for it in (name, "ppo"))
+    assert own == ppo | {"network": ppo["network"] | {key: True}}
+
+
 @pytest.mark.parametrize(
     ("config", "options", "cause"),
     [
