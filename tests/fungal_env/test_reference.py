@@ -13,6 +13,8 @@ from tests.fungal_env.tables import cross, hexagon
 def test_every_preset(variant, agent):
     tally = soak("fungal", agents=[agent], seed=0, games=25, variant=variant)
     events = ["cut", "flip", "empty supply", "reshuffle", "redraw", "win", "truncation"]
+    if variant == "mini":  # Its pile runs out only if five of its six turns are redraws.
+        events.remove("reshuffle")
     assert [event for event in events if not tally.events[event]] == []
 
 

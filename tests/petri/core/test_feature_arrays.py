@@ -160,7 +160,8 @@ def test_features_without_names_have_numbered_columns():
     game.features = Features(game.features.write, game.features.summary, game.features.move)
     features = started(game).features()
     assert (features.columns.moves[:2], len(features.columns.summary)) == (("0", "1"), game.features.summary)
-    assert features_seen(started(game)) == features_seen(started("fungal"))
+    named = {key: array for key, array in features_seen(started("fungal")).items() if key[0] == "v0"}
+    assert features_seen(started(game)) == named
 
 
 def test_a_later_version_is_given_only_by_name():
