@@ -8,7 +8,6 @@ minibatch: 256
 warm_start: true
 network: {name: observation, width: 32}
 value: {margin_weight: 0}
-league: {self_play: 1, past: 0}
 per_task:
   fungal-mini-v2: {gamma: 1, payoff_games: 400}
   fungal-small-v2: {payoff_games: 60}
