@@ -1,6 +1,8 @@
 # For `penicillin-teams-v2`: the study `ppo` as it is there, with a network for each seat.
 method: IPPO
 algorithm: ppo
+lr: 5e-3
+entropy: 0.15
 gamma: 0.997
 gae_lambda: 0.85
 value_weight: 8

@@ -1,0 +1,93 @@
+"""Make the benchmark's reference results, and publish them. Run it from the top of a clone.
+
+python benchmarks/references.py run [STUDY...]   # the results that do not ship yet; it goes on where it stopped
+python benchmarks/references.py untrained        # what PPO's network scores on each task before it learns
+python benchmarks/references.py publish          # writes the tables and the figure of the README and the docs
+"""
+
+import argparse
+import re
+import shutil
+import statistics
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+
+from petri_training import compare, resume_study, run_study, score_method
+from petri_training.agents.network import NetworkAgent
+from petri_training.benchmark.plan import plan_study
+from petri_training.benchmark.results import REFERENCE, STUDY, SUFFIX, Entry, Result
+from petri_training.benchmark.study import RESULTS
+from petri_training.benchmark.tasks import CORE, TASKS
+from petri_training.networks.policy import Policy
+from petri_training.report.figures import figures
+from petri_training.report.tables import as_markdown
+
+ROOT = Path(__file__).parent.parent
+STUDIES = {
+    "ppo": tuple(TASKS),
+    **dict.fromkeys(("ppo-features", "mmd", "nfsp", "psro", "alphazero", "examples/dqn-study.yaml"), tuple(CORE)),
+    **dict.fromkeys(("ippo", "mappo"), ("penicillin-teams-v2",)),
+}
+FIGURE = "observation-curves-by-steps.png"
+_SCOREBOARD = re.compile(r"(?<=<!-- scoreboard -->\n).*?(?=<!-- end -->)", re.DOTALL)
+
+
+def run(studies: Sequence[str], tasks: Sequence[str], workers: int | None) -> None:
+    """Each task is a study of its own, so that its result ships as soon as it is known."""
+    for name, task in [(each, it) for each in studies for it in STUDIES[each] if it in tasks]:
+        study = plan_study(name, tasks=task, seeds=5 if task in CORE else 3)
+        stem = Entry(task=task, method=study.method, track=study.track).stem
+        if (REFERENCE / (stem + SUFFIX)).exists():
+            continue
+        if ((folder := Path("runs/references", stem)) / STUDY).exists():
+            resume_study(folder, workers=workers, trust=True)
+        else:
+            run_study(study, folder, workers=workers)
+        shutil.copytree(folder / RESULTS, REFERENCE, dirs_exist_ok=True)
+
+
+def untrained(task: str, seeds: int = 3) -> float:
+    config, agents = plan_study("ppo", tasks=task).sweep.runs()[0].config(), []
+    for seed in range(seeds):
+        torch.manual_seed(seed)
+        policy = Policy(config.network, config.games()[0]).eval().requires_grad_(False)
+        agents.append(NetworkAgent("untrained", policy, config.games()))
+    (result,) = score_method(task, agents, method="untrained", track="observation", steps=0, quiet=True)
+    return statistics.fmean(Result(**result).values("score"))
+
+
+def published() -> Iterator[tuple[Path, str]]:
+    """Each page that has a scoreboard, with the text that the shipped results give it."""
+    whole = as_markdown(compare())
+    first_table = "\n\n".join(whole.split("\n\n")[:2]) + "\n"
+    for page, tables in ((ROOT / "README.md", first_table), (ROOT / "docs/benchmark.md", whole)):
+        before, after = _SCOREBOARD.split(page.read_text("utf-8"))
+        yield page, before + tables + after
+
+
+def publish() -> None:
+    for page, text in published():
+        page.write_text(text, "utf-8")
+    (ROOT / "docs/images/references.png").write_bytes(dict(figures(compare(tasks="core"), "png"))[FIGURE])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("job", choices=("run", "untrained", "publish"))
+    parser.add_argument("studies", nargs="*", default=list(STUDIES))
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--workers", type=int)
+    given = parser.parse_args()
+    if given.job == "run":
+        run(given.studies, given.tasks, given.workers)
+    elif given.job == "untrained":
+        for task in given.tasks:
+            print(f"{task}: {untrained(task):.3f}", flush=True)
+    else:
+        publish()
+
+
+if __name__ == "__main__":
+    main()
