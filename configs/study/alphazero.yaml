@@ -11,7 +11,8 @@ value: {margin_weight: 0}
 league: {self_play: 1, past: 0}
 search: {simulations: 8, considered: 4}
 per_task:
-  fungal-mini-v2: {gamma: 1}
-  fungal-small-v2: {}
+  fungal-mini-v2: {lr: 5e-3, search.scale: 0.3, gamma: 1}
+  fungal-small-v2: {lr: 2e-3, search.scale: 0.3}
   penicillin-small-v2:
-    {gamma: 0.997, gae_lambda: 0.85, value_weight: 8, value: {margin_weight: 0.7, margin_scale: 10}}
+    {lr: 2e-3, search.scale: 0.3,
+     gamma: 0.997, gae_lambda: 0.85, value_weight: 8, value: {margin_weight: 0.7, margin_scale: 10}}

@@ -12,7 +12,8 @@ per_task:
   fungal-mini-v2: {lr: 5e-3, entropy: 0.15, gamma: 1}
   fungal-small-v2: &fungal {lr: 2e-3, entropy: 0.04}
   penicillin-small-v2: &penicillin
-    {lr: 5e-3, entropy: 0.15, gamma: 0.997, gae_lambda: 0.85, value_weight: 8, value: {margin_weight: 0.7, margin_scale: 10}}
+    {lr: 5e-3, entropy: 0.15,
+     gamma: 0.997, gae_lambda: 0.85, value_weight: 8, value: {margin_weight: 0.7, margin_scale: 10}}
   fungal-standard-v2: *fungal
   fungal-unseen-v2: *fungal
   penicillin-standard-v2: *penicillin
