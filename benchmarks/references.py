@@ -15,7 +15,7 @@ from pathlib import Path
 import torch
 
 from petri_training import compare, resume_study, run_study, score_method
-from petri_training.agents.network import NetworkAgent
+from petri_training.agents.network import NetworkAgent, frozen
 from petri_training.benchmark.plan import plan_study
 from petri_training.benchmark.results import REFERENCE, STUDY, SUFFIX, Entry, Result
 from petri_training.benchmark.study import RESULTS
@@ -52,7 +52,7 @@ def untrained(task: str, seeds: int = 3) -> float:
     config, agents = plan_study("ppo", tasks=task).sweep.runs()[0].config(), []
     for seed in range(seeds):
         torch.manual_seed(seed)
-        policy = Policy(config.network, config.games()[0]).eval().requires_grad_(False)
+        policy = frozen(Policy(config.network, config.games()[0]))
         agents.append(NetworkAgent("untrained", policy, config.games()))
     (result,) = score_method(task, agents, method="untrained", track="observation", steps=0, quiet=True)
     return statistics.fmean(Result(**result).values("score"))

@@ -1,4 +1,4 @@
-"""The tasks are frozen, and what is published of the reference methods is what was measured."""
+"""The reference studies hold their tuned settings, and the citation names this version."""
 
 import runpy
 from pathlib import Path
