@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from petri.agents.names import BEST, SHIPPED, agent_path, checkpoint_file, split_options
+from petri.agents.names import SHIPPED, agent_path, checkpoint_file, split_options
 from petri.core.game import Game
 from petri.core.spec import GameSpec
 from petri.files.configs import ready_configs
@@ -13,6 +13,8 @@ from .. import checkpoint
 from ..agents.best import shipped_file
 from ..run.loading import load_config
 
+SHIPPED_ATTACKER = "best-v2"
+"""Not `best`: the benchmark's attacks must stay as they are when a stronger agent ships."""
 _SMALL, _LARGE = 100, 800
 """The actions from which a game counts as such."""
 _HORIZON = 200
@@ -39,7 +41,7 @@ def attackers(game: Game, victim: str, steps: int) -> Iterator[dict[str, Any]]:
     yield config
 
     settings = config["settings"]
-    if (start := _network_of(victim, game) or shipped_file(BEST, game)) is None:
+    if (start := _network_of(victim, game) or shipped_file(SHIPPED_ATTACKER, game)) is None:
         yield config | {"settings": settings | {"entropy": 0.06}}
     else:
         network, lr = checkpoint.read(start)[0].network.model_dump(), settings.get("lr", 2e-3) / 2

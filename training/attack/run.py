@@ -10,7 +10,7 @@ from typing import Any
 
 from petri.agents.base import Agent
 from petri.agents.loading import load_agent
-from petri.agents.names import BEST, agent_path, pinned, split_options
+from petri.agents.names import agent_path, pinned, split_options
 from petri.compiled.rng import check_seed, spawn
 from petri.compiled.threads import cores
 from petri.core.checks import check_count
@@ -29,7 +29,7 @@ from ..config import MAX_STEPS
 from ..run.folder import RunFolder
 from ..sweep.config import load_sweep
 from ..sweep.run import run_sweep
-from .recipes import attackers, usual_steps
+from .recipes import SHIPPED_ATTACKER, attackers, usual_steps
 
 VERSION = 1
 _BUILT_IN = ("careful", "heuristic", "mcts:32")
@@ -79,7 +79,7 @@ def run_attack(
         tempfile.TemporaryDirectory(prefix="petri-") if out is None else nullcontext(out) as place,
         claim_folder(folder := Path(place), new=True),
     ):
-        offered = {"planner:100": game.turns, f"{BEST}+search:0": shipped_file(BEST, game)}
+        offered = {"planner:100": game.turns, f"{SHIPPED_ATTACKER}+search:0": shipped_file(SHIPPED_ATTACKER, game)}
         candidates = {rival: rival for rival in (*_BUILT_IN, *filter(offered.get, offered))}
         runs = run_sweep(plan, folder / "attackers", workers=workers, trust=trust, quiet=quiet)
         for cell, row in zip(plan.cells, runs, strict=True):

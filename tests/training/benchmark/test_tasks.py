@@ -1,0 +1,63 @@
+"""Version 2 of the benchmark never changes, so all that decides a task's figures is recorded.
+
+`python -m tests.training.benchmark.test_tasks` prints the recording. A parameter or a setting that is added later is
+not in it, and needs a default that changes nothing. Other tests pin the rules, and the moves of the built-in agents.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+
+import pytest
+
+from petri.agents.names import SHIPPED
+from petri_training.agents.best import shipped_file
+from petri_training.attack.recipes import attackers
+from petri_training.benchmark.tasks import SEED, TASKS
+
+RECORDING = Path(__file__).with_name("tasks-v2.txt")
+
+
+def digest(content):
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def within(section, values):
+    return ((f"{section}.{key}", value) for key, value in values.items())
+
+
+def facts(task):
+    game = task.scored_game()
+    yield from task.model_dump(exclude={"parameters"}).items()
+    yield "seed", SEED
+    yield from within("parameters", task.make_game().parameters())
+    if task.scored_on:
+        yield from within("scored_parameters", game.parameters())
+    for version in SHIPPED:
+        if f"{version}+search:0" in task.panel:
+            yield version, digest(shipped_file(version, game).read_bytes())
+    for number, config in enumerate(attackers(game, "heuristic", task.attack_steps) if task.attack_steps else ()):
+        yield f"attacker{number}.start_from", Path(config.get("start_from", "")).parts[-2:]
+        for section in ("settings", "network", "value"):
+            yield from within(f"attacker{number}.{section}", config[section])
+
+
+def lines(name):
+    for key, value in facts(TASKS[name]):
+        text = json.dumps(value)
+        yield f"{name} {key} {text if len(text) < 150 else digest(text.encode())}"
+
+
+def test_the_tasks_are_those_recorded():
+    assert list(TASKS) == list(dict.fromkeys(line.split()[0] for line in RECORDING.read_text().splitlines()))
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_task_is_as_recorded(name):
+    recorded = {line for line in RECORDING.read_text().splitlines() if line.startswith(f"{name} ")}
+    assert recorded - set(lines(name)) == set()
+
+
+if __name__ == "__main__":
+    for task in TASKS:
+        print(*lines(task), sep="\n")
