@@ -2,6 +2,7 @@
 
     python benchmarks/playtest.py penicillin VARIANT AGENT... [--games N]
     python benchmarks/playtest.py readings VARIANT AGENT... [--games N]
+    python benchmarks/playtest.py deals VARIANT AGENT... [--games N]
     python benchmarks/playtest.py fungal VARIANT AGENT... [--games N]
 
 Several agents joined by commas are agents trained apart. They share a row, and each plays the next.
@@ -160,6 +161,18 @@ def readings(variant: str, agents: list[Agent], games: int) -> Iterator[Row]:
         }
 
 
+def deals(variant: str, agents: list[Agent], games: int) -> Iterator[Row]:
+    """With `random_setup`. A match plays each deal twice, with the agents' sides swapped."""
+    played = play(make_game("penicillin", variant=variant, random_setup=True), [(agents[0], agents[-1])], games)
+    pairs = list(zip(played[::2], played[1::2], strict=True))
+    yield {
+        "deals": str(len(pairs)),
+        "first agent's score": share(one.points(0) for one in played),
+        "first player": first_player(played),
+        "the same side wins both": share(one.rewards[0] == other.rewards[0] != 0 for one, other in pairs),
+    }
+
+
 def fungal(variant: str, agents: list[Agent], games: int) -> Iterator[Row]:
     game = Fungal(variant)
     played = play(game, in_a_ring(agents), games)
@@ -186,7 +199,7 @@ def fungal(variant: str, agents: list[Agent], games: int) -> Iterator[Row]:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    questions = {question.__name__: question for question in (penicillin, readings, fungal)}
+    questions = {question.__name__: question for question in (penicillin, readings, deals, fungal)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("question", choices=questions)
     parser.add_argument("variant")

@@ -22,7 +22,7 @@ from petri_training.benchmark.study import RESULTS
 from petri_training.benchmark.tasks import CORE, TASKS
 from petri_training.networks.policy import Policy
 from petri_training.report.figures import figures
-from petri_training.report.tables import as_markdown
+from petri_training.report.tables import as_markdown, markdown_tables
 
 ROOT = Path(__file__).parent.parent
 STUDIES = {
@@ -60,9 +60,9 @@ def untrained(task: str, seeds: int = 3) -> float:
 
 def published() -> Iterator[tuple[Path, str]]:
     """Each page that has a scoreboard, with the text that the shipped results give it."""
-    whole = as_markdown(compare())
-    first_table = "\n\n".join(whole.split("\n\n")[:2]) + "\n"
-    for page, tables in ((ROOT / "README.md", first_table), (ROOT / "docs/benchmark.md", whole)):
+    comparison = compare()
+    first, every = next(markdown_tables(comparison)), as_markdown(comparison)
+    for page, tables in ((ROOT / "README.md", first), (ROOT / "docs/benchmark.md", every)):
         before, after = _SCOREBOARD.split(page.read_text("utf-8"))
         yield page, before + tables + after
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import petri
 from petri.evaluation import benchmark
 from petri.tournament.config import load_tournament
 from petri_training import load_config
@@ -121,6 +122,11 @@ def test_both_sides_of_the_search_benchmark_simulate():
     assert speed["open_spiel_rate"](0, searches=1) > 0
 
 
+def test_the_thinking_time_is_taken_at_every_step():
+    env, agent = petri.make("fungal", variant="tiny"), petri.load_agent("careful")
+    assert len(list(script("thinking_time")["step_times"](env, agent, 0))) == env.position()["turn"] > 0
+
+
 def test_the_benchmark_of_the_baselines_measures_each(capsys):
     baselines = script("baselines")
     baselines["nashconv"](steps=1, num_envs=8, rollout_steps=8, **{"evaluation.games": 2})
@@ -154,6 +160,7 @@ def test_the_scaling_benchmark_reports_memory(capsys):
         ("penicillin small heuristic", "sacrifices a player", "0.0 ± 0.0"),
         ("penicillin small heuristic", "rushes that wound", "1.00 (0.51-1.00)"),
         ("readings small careful", "free actions passed", "0.0 ± 0.0"),
+        ("deals small heuristic,random", "the same side wins both", "0.00 (0.00-0.66)"),
         ("fungal small heuristic,careful", "games", "4"),
     ],
 )

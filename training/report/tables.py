@@ -55,12 +55,14 @@ def tables(comparison: dict[str, Any]) -> Iterator[tuple[str, list[list[str]]]]:
 
 
 def as_markdown(comparison: dict[str, Any]) -> str:
-    parts = []
+    return "\n".join(markdown_tables(comparison))
+
+
+def markdown_tables(comparison: dict[str, Any]) -> Iterator[str]:
     for title, (headings, *rows) in tables(comparison):
         plain = ([re.sub(r"([\\`*_\[\]<>|&~$!#@:])", r"\\\1", label), *figures] for label, *figures in rows)
         lines = [f"| {' | '.join(row)} |" for row in (headings, *plain)]
-        parts.append("\n".join([f"{title}:", "", lines[0], "|---" * len(headings) + "|", *lines[1:]]))
-    return "\n\n".join(parts) + "\n"
+        yield "\n".join([f"{title}:", "", lines[0], "|---" * len(headings) + "|", *lines[1:], ""])
 
 
 def as_latex(comparison: dict[str, Any]) -> str:
