@@ -9,6 +9,6 @@ settings:
    openings: {archived: 0, perturbed: 0.05}}
 network: {features: v1, width: 96}
 value: {margin_weight: 0}
-search: {method: rollouts, simulations: 192}
+search: {method: rollouts, simulations: 144}
 league: {self_play: 1, opponents: [], past: 0}
 evaluation: {every: 5_000_000, games: 2000, opponents: ["best-v1+search:0"]}

@@ -26,13 +26,14 @@ class Rollouts:
     noise: float = 1.0
     """As a temperature for the choice. At 1, a move is sampled from the improved policy."""
     margin: tuple[float, float] = (0.0, 1.0)
-    considered: int = 4
-    depth: int = 4
+    considered: int = 8
+    depth: int = 6
     """The positions of a rollout that the network values."""
-    scale: float = 60.0
+    scale: float = 200.0
     """How far a gain of 1 in value moves a logit."""
     temperature: float = 0.0
-    cutoff: float = 6.0
+    cutoff: float = 10.0
+    """How far below the top a logit may be. Much of the gain is in moves that the policy all but rules out."""
 
     def search(
         self, game: Game, states: Array, which: Array, rngs: Array, roots: NetworkOutput, evaluate: Evaluator

@@ -232,7 +232,7 @@ network:
   central_critic: false
   options: {}
 value: {margin_weight: 0.0, margin_scale: 8.0}
-search: {method: rollouts, simulations: 192, considered: 8, scale: 0.3}
+search: {method: rollouts, simulations: 144, considered: 8, scale: 0.3}
 league:
   self_play: 1.0
   opponents: []
