@@ -5,7 +5,7 @@ import numpy as np
 from penicillin_env.chains import CORNERS, begins_turn, finish_turn
 from penicillin_env.plans import find_plans, new_plans
 from penicillin_env.prospects import judge
-from penicillin_env.state import BREEDING, SECOND_END, SETUP, Board, State
+from penicillin_env.state import SECOND_END, SETUP, Board, State
 from petri.compiled import rng
 from petri.compiled.jit import jit
 
@@ -17,8 +17,13 @@ _OPENING_LINES = 8
 
 @jit
 def position_key(board: Board, state: State) -> np.uint64:
-    chosen = state.cell[state.first_end] + 1 if state.phase == SECOND_END or state.phase == BREEDING else 0
-    key = rng.mix(np.uint64(state.player | state.phase << 4 | state.waiting << 8 | state.passes << 12 | chosen << 16))
+    chosen = state.cell[state.first_end] + 1 if state.phase == SECOND_END else 0
+    key = rng.mix(np.uint64(state.player | state.phase << 4 | state.passes << 12 | chosen << 16))
+    for index in range(state.waiting):
+        triangle = np.uint64(index)
+        for corner in (state.first_end + 0, state.second_end + 0, state.third_corners[index] + 0):
+            triangle += rng.mix(np.uint64(state.cell[corner] | 1 << 34))
+        key += rng.mix(triangle)
     for spot in range(state.spots):
         traits = state.owner[spot] | state.feelers[spot] << 4 | state.damage[spot] << 8 | (spot in state.bred) << 10
         key += rng.mix(np.uint64(traits | state.cell[spot] << 12 | 1 << 32))
