@@ -9,6 +9,7 @@ from petri_training.agents.best import FOLDER, shipped_file
 
 FOR_TWO = [(game, variant) for game in ("fungal", "penicillin") for variant in ("standard", "small")]
 SHIPPED = [("v1", *setup) for setup in FOR_TWO] + [
+    ("v2", "penicillin", "standard"),
     ("v2", "fungal", "standard"),
     ("v2", "fungal", "small"),
     ("v2", "penicillin", "small"),
