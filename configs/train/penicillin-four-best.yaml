@@ -1,3 +1,4 @@
+# The recipe of `best-v2` for `four`.
 game: penicillin
 variant: four
 algorithm: expert
