@@ -1,3 +1,4 @@
+# The recipe of `best-v2` for `teams`.
 game: penicillin
 variant: teams
 algorithm: expert
