@@ -34,9 +34,12 @@ def spot(at: At, owner: int = 0, feelers: int = 1, damage: int = 0, bred: bool =
     return {"cell": cell(at), "owner": owner, "feelers": feelers, "damage": damage, "bred": bred}
 
 
-def sheet(*spots: dict[str, Any], lines: Any = (), phase: str = "action", **options: Any) -> petri.Env:
+def sheet(
+    *spots: dict[str, Any], lines: Any = (), triangles: Any = (), phase: str = "action", **options: Any
+) -> petri.Env:
     """`player_0` to move. The paper is 1 mm wider than A4, so that spots of 20.01 mm still have 20 columns."""
     position = {"spots": spots, "lines": [[cell(start), cell(end)] for start, end in lines], "phase": phase}
+    position["triangles"] = [[cell(at) for at in corners] for corners in triangles]
     return started("penicillin", position=position, paper_mm=(211, 297), **options)
 
 

@@ -10,7 +10,7 @@ from petri.compiled.rng import generators
 from petri.core.rules import FORFEITED, MAX_TURN_STEPS
 from petri.search.planning import begin_turns, planned_turns, position_keys
 from petri.testing.playing import advance, legal, over, play, started
-from tests.penicillin_env.sheets import cell, spot
+from tests.penicillin_env.sheets import sheet, spot
 from tests.playing import quick
 
 FIRST = np.arange(1)
@@ -48,12 +48,11 @@ def test_a_key_knows_the_position_and_not_the_way_there():
 
 
 def test_a_key_knows_which_triangle_is_breeding():
-    top, bottom, left, right = map(cell, corners := [(2, 10), (20, 10), (10, 2), (10, 18)])
+    top, bottom, left, right = corners = (2, 10), (20, 10), (10, 2), (10, 18)
     lines = [[top, bottom], [top, left], [top, right], [bottom, left], [bottom, right]]
 
     def key(*triangle):
-        position = {"spots": [spot(at, feelers=3) for at in corners], "lines": lines, "phase": "breed"}
-        env = started("penicillin", position=position | {"triangles": [triangle]}, paper_mm=(211, 297))
+        env = sheet(*(spot(at, feelers=3) for at in corners), lines=lines, triangles=[triangle], phase="breed")
         return position_keys(env.game, env.states, FIRST)[0]
 
     assert key(left, bottom, top) == key(bottom, left, top) != key(bottom, right, top)

@@ -8,11 +8,7 @@ from petri_training import checkpoint, load_config
 from petri_training.agents.best import FOLDER, shipped_file
 
 FOR_TWO = [(game, variant) for game in ("fungal", "penicillin") for variant in ("standard", "small")]
-SHIPPED = [("v1", *setup) for setup in FOR_TWO] + [
-    ("v2", "penicillin", "standard"),
-    ("v2", "fungal", "standard"),
-    ("v2", "fungal", "small"),
-    ("v2", "penicillin", "small"),
+SHIPPED = [(version, *setup) for version in ("v1", "v2") for setup in FOR_TWO] + [
     ("v2", "fungal", "mini"),
     ("v2", "fungal", "generated"),
     ("v2", "penicillin", "four"),
