@@ -1,4 +1,4 @@
-# The recipe of `best-v2` for Penicillin `standard`. It takes hours.
+# The first half of the recipe of `best-v2` for Penicillin `standard`, which `penicillin-best-2` ends. It takes hours.
 game: penicillin
 variant: standard
 algorithm: expert

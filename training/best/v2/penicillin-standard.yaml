@@ -13,12 +13,12 @@ parameters:
   random_setup: false
   teams: 0
 algorithm: expert
-steps: 80000000
+steps: 26000000
 seed: 0
 device: auto
 threads: 1
 workers: 1
-start_from: null
+start_from: runs/penicillin-best/checkpoints/last.safetensors
 settings:
   num_envs: 1024
   rollout_steps: 24
@@ -27,25 +27,25 @@ settings:
   epochs: 1
   minibatch: 1536
   optimiser: muon
-  lr: 0.0035
-  final_lr_share: 0.02
+  lr: 0.001
+  final_lr_share: 0.05
   max_grad_norm: 1.0
   value_weight: 6.0
   clip: 0.2
-  entropy: 0.035
+  entropy: 0.01
   final_entropy_share: 0.3
-  search_share: 0.05
-  search_from: 50000000
+  search_share: 0.04
+  search_from: 0
   simulations: 8
-  imitation_weight: 0.3
+  imitation_weight: 0.15
   capacity: 200000
   replayed: 64
   negligible: 0.001
   weight_decay: 0.03
-  openings: {archived: 0.4, steps: 100, capacity: 4096, perturbed: 0.25, horizon: 
+  openings: {archived: 0.25, steps: 100, capacity: 4096, perturbed: 0.2, horizon: 
       200, played_out: 0.15}
-  attack_every: 9000000
-  attack_steps: 800000
+  attack_every: 3700000
+  attack_steps: 2000000
 network:
   name: auto
   width: 96
@@ -59,15 +59,16 @@ network:
 value: {margin_weight: 0.4, margin_scale: 12.0}
 search: {method: turns, simulations: 32, considered: 8, scale: 0.3}
 league:
-  self_play: 0.75
-  opponents: [planner:15]
-  past: 2
-  snapshot_every: 4000000
+  self_play: 0.4
+  opponents: [planner:25, runs/penicillin-attack/attackers/attacker-1-seed777, 
+      runs/penicillin-attack/attacker.safetensors]
+  past: 4
+  snapshot_every: 26000000
   focus: 1.0
   setups:
   - {}
 evaluation:
-  every: 5000000
-  games: 100
-  opponents: [planner:30, best-v1+search:0]
+  every: 4000000
+  games: 200
+  opponents: [planner:50]
   setups: []
