@@ -208,6 +208,8 @@ def main(arguments: list[str] | None = None) -> None:
     given, headed = parser.parse_args(arguments), False
     for names in given.agents:
         agents = [load_agent(name, 0) for name in names.split(",")]
+        if len(agents) == 1:  # An agent that plans would play both games of a pair alike against its own seed.
+            agents.append(load_agent(names, 1))
         for row in questions[given.question](given.variant, agents, given.games):
             if not headed:
                 print(f"| agents | {' | '.join(row)} |\n{'|---' * (len(row) + 1)}|")

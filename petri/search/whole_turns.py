@@ -14,6 +14,10 @@ _AT_ONCE = 1024
 """Proposals. More would only take memory."""
 _PLANNERS_SAMPLES = 8
 """For each turn that the planner is to propose."""
+_MOST_ANSWERED = 8
+_PLAYOUT_TURNS = 4
+_WORTH_PLAYOUTS = 0.5
+"""The least share of the game's `effort`."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class WholeTurns:
     """The temperature of the network's first proposal, which stands where nothing is at stake."""
     margin: tuple[float, float] = (0.0, 1.0)
     depth: int = 2
-    """The most turns to look ahead. The best quarter of the proposals are answered, by half as many."""
+    """The most turns to look ahead. The best quarter of the proposals are answered by half as many, up to a limit."""
 
     def search(self, game: Game, states: Array, which: Array, rngs: Array, evaluate: Evaluator) -> Array:
         """The best `Turn` in each of `states[which]`, with its value. Row `i` of `rngs` serves `which[i]`."""
@@ -40,19 +44,43 @@ class WholeTurns:
         owners, turns, after = self._propose(games, np.where(shares > 0, samples, 1), evaluate)
         seats = games.states["player"][owners]
         turns["value"] = self._values(after, seats, evaluate)
-        order = np.lexsort((-turns["value"], owners))
-        if depth and depths.any():
-            ranks = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
-            order = order[ranks < max(2, samples // 4)]
-            has_a_choice = (depths > 0) & (np.bincount(owners, minlength=count) > 1)
-            if len(rows := after.running(order[has_a_choice[owners[order]]])):
-                replies = self._best(after.copies(rows), max(2, samples // 2), depth - 1, evaluate)
-                turns["value"][rows] = (
-                    turns["value"][rows] + 2 * after.for_seats(rows, replies["value"], seats[rows])
-                ) / 3
-            order = order[np.lexsort((-turns["value"][order], owners[order]))]
-        best: Array = turns[order[np.searchsorted(owners[order], np.arange(count))]]
+        values, kept, trust = turns["value"], max(2, samples // 4), 1
+        order = _leaders(np.arange(len(turns)), owners, values, kept)
+
+        def contested(worth_it: Array) -> Array:
+            has_a_choice = worth_it & (np.bincount(owners, minlength=count) > 1)
+            return after.running(order[has_a_choice[owners[order]]])
+
+        if depth and kept > _MOST_ANSWERED:
+            # More answers only make the search gloomier, so sequential halving by playouts thins the field first.
+            plays, weight, trust = 4, 2, 2
+            while kept > _MOST_ANSWERED // 2:
+                rows = contested(shares >= _WORTH_PLAYOUTS)
+                found = self._play_on(after, np.repeat(rows, plays), np.repeat(seats[rows], plays), evaluate)
+                values[rows] = (weight * values[rows] + found.reshape(-1, plays).sum(1)) / (weight + plays)
+                kept, plays, weight = kept // 2, 2 * plays, weight + plays
+                order = _leaders(order, owners, values, kept)
+        if depth and len(rows := contested(depths > 0)):
+            answers = min(max(2, samples // 2), 2 * _MOST_ANSWERED)
+            replies = self._best(after.copies(rows), answers, depth - 1, evaluate)
+            answered = after.for_seats(rows, replies["value"], seats[rows])
+            values[rows] = (trust * values[rows] + 2 * answered) / (trust + 2)
+        best: Array = turns[_leaders(order, owners, values, 1)]
         return best
+
+    def _play_on(self, after: Imagined, rows: Array, seats: Array, evaluate: Evaluator) -> Array:
+        """For each of the rows, its value to a seat when the network has played a few more turns on both sides."""
+        values = np.empty(len(rows))
+        for start in range(0, len(rows), _AT_ONCE):
+            games = after.copies(rows[part := slice(start, start + _AT_ONCE)])
+            going, turns_left = np.arange(len(games.states)), np.full(len(games.states), _PLAYOUT_TURNS)
+            while len(going):
+                games.move(going, _evaluate_once(games, going, evaluate))
+                going = games.running(going)
+                turns_left[going] -= begin_turns(games.game, games.states, going)
+                going = going[turns_left[going] > 0]
+            values[part] = self._values(games, seats[part], evaluate)
+        return values
 
     def _propose(self, games: Imagined, samples: Array, evaluate: Evaluator) -> tuple[Array, Array, Imagined]:
         """Turns that end in different positions: the row of `games` that each is for, the turn, and its result."""
@@ -93,6 +121,13 @@ class WholeTurns:
             rows = rows[~judged]
             after.move(rows, output.take(np.flatnonzero(~judged)))
         return values + after.returns(seats, self.margin)
+
+
+def _leaders(rows: Array, owners: Array, values: Array, most: int) -> Array:
+    """Of some rows, each owner's best, by owner and then by value."""
+    order = rows[np.lexsort((-values[rows], owners[rows]))]
+    leaders: Array = order[np.arange(len(order)) - np.searchsorted(owners[order], owners[order]) < most]
+    return leaders
 
 
 def _evaluate_once(games: Imagined, rows: Array, evaluate: Evaluator) -> NetworkOutput:

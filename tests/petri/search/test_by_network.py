@@ -59,14 +59,14 @@ def by_spots(game, sign, states, rows, roots=None):
     return uniform(game, states, rows)._replace(values=np.tanh(sign * lead / 8).astype(np.float32))
 
 
-@pytest.mark.parametrize("depth", [0, 2])
-def test_the_turn_that_is_chosen_is_whole_and_follows_the_values(depth):
+@pytest.mark.parametrize(("samples", "depth"), [(8, 0), (8, 2), (40, 1)])
+def test_the_turn_that_is_chosen_is_whole_and_follows_the_values(samples, depth):
     game, every = petri.make_game("penicillin", variant="small", random_setup=True), np.arange(12)
     states = game.start(every.tolist())
 
     def leads(sign):
         evaluate, after = functools.partial(by_spots, game, sign), states.copy()
-        turns = WholeTurns(8, depth=depth).search(game, states, every, generators(0, 12), evaluate)
+        turns = WholeTurns(samples, depth=depth).search(game, states, every, generators(0, 12), evaluate)
         for row, turn in enumerate(turns):
             game.play(after, np.full(turn["length"], row), turn["actions"][: turn["length"]].astype(np.int64))
         assert begin_turns(game, after, every).all()
