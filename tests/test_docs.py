@@ -12,13 +12,11 @@ import petri
 from petri.evaluation import benchmark
 from petri.tournament.config import load_tournament
 from petri_training import load_config
-from petri_training.benchmark.tasks import TASKS
 from petri_training.sweep.config import load_sweep
 from tests.commands import command
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SCORED = "fungal-small-v2"
 BRIEF = ["steps=64", "num_envs=8", "rollout_steps=8", "evaluation.games=2"]
 
 
@@ -68,7 +66,6 @@ def test_python_examples_run(page):
 @pytest.mark.parametrize("page", pages_with("console"))
 def test_commands_run(page, monkeypatch):
     monkeypatch.setattr(benchmark, "OPPONENTS", {"careful": 2, "heuristic": 2})
-    monkeypatch.setitem(TASKS, SCORED, TASKS[SCORED].model_copy(update={"panel": {"heuristic": 2}}))
     for block in blocks(page, "console"):
         for line in block.splitlines():
             assert line.startswith("petri ")
