@@ -46,27 +46,39 @@ class WholeTurns:
         turns["value"] = self._values(after, seats, evaluate)
         values, kept, trust = turns["value"], max(2, samples // 4), 1
         order = _leaders(np.arange(len(turns)), owners, values, kept)
-
-        def contested(worth_it: Array) -> Array:
-            has_a_choice = worth_it & (np.bincount(owners, minlength=count) > 1)
-            return after.running(order[has_a_choice[owners[order]]])
-
+        has_a_choice = np.bincount(owners, minlength=count) > 1
         if depth and kept > _MOST_ANSWERED:
-            # More answers only make the search gloomier, so sequential halving by playouts thins the field first.
-            plays, weight, trust = 4, 2, 2
-            while kept > _MOST_ANSWERED // 2:
-                rows = contested(shares >= _WORTH_PLAYOUTS)
-                found = self._play_on(after, np.repeat(rows, plays), np.repeat(seats[rows], plays), evaluate)
-                values[rows] = (weight * values[rows] + found.reshape(-1, plays).sum(1)) / (weight + plays)
-                kept, plays, weight = kept // 2, 2 * plays, weight + plays
-                order = _leaders(order, owners, values, kept)
-        if depth and len(rows := contested(depths > 0)):
+            # More answers only make the search gloomier, so playouts thin the field first.
+            played = (has_a_choice & (shares >= _WORTH_PLAYOUTS))[owners]
+            order, trust = self._halve(after, order, kept, owners, seats, values, played, evaluate), 2
+        if depth and len(rows := after.running(order[(has_a_choice & (depths > 0))[owners[order]]])):
             answers = min(max(2, samples // 2), 2 * _MOST_ANSWERED)
             replies = self._best(after.copies(rows), answers, depth - 1, evaluate)
             answered = after.for_seats(rows, replies["value"], seats[rows])
             values[rows] = (trust * values[rows] + 2 * answered) / (trust + 2)
         best: Array = turns[_leaders(order, owners, values, 1)]
         return best
+
+    def _halve(
+        self,
+        after: Imagined,
+        order: Array,
+        kept: int,
+        owners: Array,
+        seats: Array,
+        values: Array,
+        played: Array,
+        evaluate: Evaluator,
+    ) -> Array:
+        """Sequential halving of the `kept` leaders in `order`. Playouts are averaged into `values` where `played`."""
+        plays, weight = 4, 2
+        while kept > _MOST_ANSWERED // 2:
+            rows = after.running(order[played[order]])
+            found = self._play_on(after, np.repeat(rows, plays), np.repeat(seats[rows], plays), evaluate)
+            values[rows] = (weight * values[rows] + found.reshape(-1, plays).sum(1)) / (weight + plays)
+            kept, plays, weight = kept // 2, 2 * plays, weight + plays
+            order = _leaders(order, owners, values, kept)
+        return order
 
     def _play_on(self, after: Imagined, rows: Array, seats: Array, evaluate: Evaluator) -> Array:
         """For each of the rows, its value to a seat when the network has played a few more turns on both sides."""

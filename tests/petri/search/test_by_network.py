@@ -8,7 +8,8 @@ import pytest
 import petri
 from petri.compiled.rng import generators
 from petri.core import kernels
-from petri.search.planning import begin_turns
+from petri.search.network import Imagined
+from petri.search.planning import begin_turns, position_keys
 from petri.search.rollouts import Rollouts
 from petri.search.whole_turns import WholeTurns
 from petri.testing.playing import started
@@ -77,3 +78,26 @@ def test_the_turn_that_is_chosen_is_whole_and_follows_the_values(samples, depth)
         return after["living"][:, 0].astype(int) - after["living"][:, 1]
 
     assert leads(1).mean() > leads(-1).mean() + 0.5
+
+
+def test_a_playout_is_worth_what_stands_four_turns_later():
+    game, every = petri.make_game("penicillin", variant="small", random_setup=True), np.arange(6)
+    states, seats = game.start(every.tolist()), every % 2
+
+    def first_move(states, rows, roots=None):
+        """It always plays the first legal move, and gives each position a value of its own."""
+        output = uniform(game, states, rows)
+        log_policy = np.where(np.isin(np.arange(len(output.actions)), output.starts), 0, -1e9)
+        return output._replace(log_policy=log_policy, values=position_keys(game, states, rows) % 997 / 997)
+
+    def by_hand(row):
+        state, turns = states[row : row + 1].copy(), 0
+        while turns < 4:
+            game.play(state, FIRST, first_move(state, FIRST).actions[:1])
+            turns += begin_turns(game, state, FIRST)[0]
+        return first_move(state, FIRST).values[0] * (1 if state["player"][0] == seats[row] else -1)
+
+    expected = [by_hand(row) for row in every]
+    assert len(set(expected)) == 6
+    imagined = Imagined(game, states, generators(0, 6), every)
+    assert WholeTurns(64)._play_on(imagined, every, seats, first_move) == pytest.approx(expected)
