@@ -1,4 +1,4 @@
-"""The reference studies hold their tuned settings, and the citation names this version."""
+"""The reference results are whole and fair, they are what the pages publish, and the citation names this version."""
 
 import runpy
 from pathlib import Path
@@ -7,10 +7,13 @@ import pytest
 
 import petri
 from petri.files.configs import read_config
+from petri_training import compare
 from petri_training.benchmark.plan import plan_study
+from petri_training.benchmark.tasks import CORE, TASKS
 
 ROOT = Path(__file__).parents[3]
 TUNING = runpy.run_path(str(ROOT / "benchmarks/tuning.py"))
+REFERENCES = runpy.run_path(str(ROOT / "benchmarks/references.py"))
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +27,43 @@ def test_a_study_has_the_settings_of_its_best_trials(study):
     assert len(winners) == 3
     for trial in winners:
         assert plan_study(study, tasks=trial.task) == plan_study(study, trial.overrides, tasks=trial.task)
+
+
+def test_the_published_tables_are_those_of_the_shipped_results():
+    pages = dict(REFERENCES["published"]())
+    assert len(pages) == 2
+    for page, text in pages.items():
+        assert "| PPO | 0." in text
+        assert page.read_text("utf-8") == text, "run `python benchmarks/references.py publish`"
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    """Each result's figures, by track, method and task."""
+    methods = [(track["track"], method) for track in compare()["tracks"] for method in track["methods"]]
+    return {(track, it["label"], task): cell for track, it in methods for task, cell in it["tasks"].items()}
+
+
+def test_every_reference_study_ships_with_all_its_seeds_and_kept_the_rules(shipped):
+    studies = [(plan_study(name, tasks=task), task) for name, tasks in REFERENCES["STUDIES"].items() for task in tasks]
+    assert set(shipped) == {(study.track, study.method, task) for study, task in studies}
+    for (_, _, task), cell in shipped.items():
+        assert cell["checked"]
+        assert not cell["violations"]
+        assert len(cell["score"]["seeds"]) == (5 if task in CORE else 3)
+        assert len(cell.get("attack", {}).get("seeds", ())) == (3 if TASKS[task].attack_steps else 0)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_task_has_headroom(shipped, task):
+    assert max(cell["score"]["value"] for key, cell in shipped.items() if key[2] == task) < 0.75
+
+
+@pytest.mark.parametrize("task", CORE)
+def test_a_core_task_tells_methods_apart(shipped, task):
+    intervals = [cell["score"]["interval"] for key, cell in shipped.items() if key[::2] == ("observation", task)]
+    lows, highs = zip(*intervals, strict=True)
+    assert min(highs) < max(lows)
 
 
 def test_the_citation_names_this_version():
