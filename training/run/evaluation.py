@@ -37,7 +37,10 @@ class Evaluator:
         """By the name of its metric."""
         endings = [f"/setup{index}" * bool(index) for index in range(len(setups))]
         endings += [f"/test{index or ''}" for index in range(len(held_out))]
-        for ending, game in zip(endings, (*setups, *held_out), strict=True):
+        played = [it.parameters() for it in (*setups, *held_out)]
+        for index, (ending, game) in enumerate(zip(endings, (*setups, *held_out), strict=True)):
+            if index < len(setups) and played.index(played[index]) < index:  # Listed again, to get more of the games.
+                continue
             for opponent in dict.fromkeys(opponents):
                 seats = [load_agent(opponent, seed, trust=trust) for _ in range(game.num_teams - 1)]
                 seats[0].check(game)

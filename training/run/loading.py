@@ -50,6 +50,12 @@ def config_from(data: dict[str, Any], source: Source, overrides: dict[str, Any],
 def _settled(data: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
     """An override of a setting replaces the config's, whether either is written inside `settings` or outside."""
     if isinstance(data.get("settings"), Mapping):
+        data = data | {"settings": fold_keys(data["settings"])}
+        for key, value in overrides.items():  # A part of a setting that has several leaves the others as they are.
+            name, dot, _ = (short := key.removeprefix("settings.")).partition(".")
+            if dot and name in data["settings"] and name not in Config.model_fields:
+                data["settings"][name] = _joined(data["settings"][name], data.pop(name, {}))
+                overridden(data["settings"], Source(""), {short: value})
         outside = {key for key in overrides if key not in Config.model_fields}
         inside = {key for key in fold_keys(data["settings"]) if {f"settings.{key}", "settings"} & overrides.keys()}
         data = {key: value for key, value in data.items() if key in Config.model_fields or key not in inside}
@@ -57,6 +63,13 @@ def _settled(data: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
             key: value for key, value in fold_keys(data["settings"]).items() if key not in outside - inside
         }
     return data
+
+
+def _joined(first: Any, second: Any) -> Any:
+    if not (isinstance(first, Mapping) and isinstance(second, Mapping)):
+        return second
+    first = fold_keys(first)
+    return first | {key: _joined(first.get(key), value) for key, value in fold_keys(second).items()}
 
 
 def _idle_keys(config: Config, own: BaseModel, overrides: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -181,6 +181,14 @@ def test_a_setting_may_be_written_in_its_section_or_outside_it():
     assert (swapped.settings["lr"], swapped.settings["clip"]) == (0.2, 0.4)
 
 
+@pytest.mark.parametrize("key", ["openings.horizon", "settings.openings.horizon"])
+@pytest.mark.parametrize("text", ["openings: {horizon: 5, steps: 7}", "settings: {openings: {horizon: 5, steps: 7}}"])
+def test_a_part_of_a_setting_is_replaced_wherever_either_is_written(text, key):
+    Path("a.yaml").write_text(f"game: fungal\nalgorithm: expert\n{text}")
+    openings = load_config("a.yaml", {key: 9}).settings["openings"]
+    assert (openings["horizon"], openings["steps"]) == (9, 7)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
