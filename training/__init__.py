@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from petri.files.schema import Model as Settings
 
 if TYPE_CHECKING:
+    from .agents.best_responder import BestResponder
     from .agents.network import NetworkAgent
     from .algorithms.base import Algorithm, Context
     from .algorithms.optimisation import annealed, descend, minibatches, update_target
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 __all__ = [
     "PPO",
     "Algorithm",
+    "BestResponder",
     "Collector",
     "Context",
     "Finished",
@@ -80,6 +82,7 @@ __all__ = [
     "update_target",
 ]
 _HOMES = {
+    ".agents.best_responder": "BestResponder",
     ".agents.network": "NetworkAgent",
     ".algorithms.base": "Algorithm Context",
     ".algorithms.optimisation": "annealed descend minibatches update_target",

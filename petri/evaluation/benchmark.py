@@ -20,7 +20,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from petri.agents import names
-from petri.agents.spec import AgentSpec
+from petri.agents.spec import MAX_SEARCH, AgentSpec
 from petri.core.game import Game
 from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError, MissingExtraError, NewSetupWarning, choose, unknown
@@ -91,6 +91,8 @@ class Task(Model):
     """Whether NashConv is computed."""
     attack_steps: Natural = 0
     """For each attacker, or 0 if the task has no attack."""
+    fresh_attack: bool = False
+    """Whether the attack is the fresh learner's alone."""
     partners: dict[_Agent, _Games] = {}
     """With the games beside each, against a team of `partners_against`."""
     partners_against: _Agent = ""
@@ -149,6 +151,13 @@ class Attack(Model):
     """That attacker's learning rate, as a share of the first one's."""
     cold_entropy: _Share
     """The second attacker's entropy bonus, if there are no weights to begin with."""
+    always_warm: bool = False
+    """Whether a third attacker begins with those weights where the second begins with the victim's."""
+    simulations: Annotated[Natural, Field(le=MAX_SEARCH)] = 0
+    """Of the candidate that searches with the victim's policy as its model, or 0 for no such candidate."""
+    points: Annotated[Count, Field(le=1000)] = 8
+    point_games: _Games = 200
+    """The evaluations of each attacker as it trains. The fresh one's are its curve."""
     large_from: Count
     """The number of actions from which a game counts as large."""
     horizon: Count
@@ -292,6 +301,12 @@ def load_benchmark(source: BenchmarkLike = None, *, tasks: str | Iterable[str] =
     benchmark = validate(Benchmark, data, str(path))
     with _blaming(path):
         return _placed(benchmark, path.parent.absolute()).checked(trust)
+
+
+@functools.cache
+def default_attack() -> Attack:
+    """How `petri attack` attacks unless it is given a benchmark."""
+    return validate(Attack, _read(_FOLDER / "attack.toml"), "attack")
 
 
 def _placed(benchmark: Benchmark, folder: Path) -> Benchmark:

@@ -34,6 +34,8 @@ class Rollouts:
     temperature: float = 0.0
     cutoff: float = 10.0
     """How far below the top a logit may be. Much of the gain is in moves that the policy all but rules out."""
+    modelled: bool = False
+    """Whether the evaluator's policy for the other side is that side's own. Its positions are then not valued."""
 
     def search(
         self, game: Game, states: Array, which: Array, rngs: Array, roots: NetworkOutput, evaluate: Evaluator
@@ -75,12 +77,12 @@ class Rollouts:
         seats, rows = played.states["player"].copy(), np.arange(len(played.states))
         game.play(played.states, rows, np.repeat(actions, deals))
         totals, valued = np.zeros(len(rows)), np.zeros(len(rows))
-        for _ in range(self.depth):
-            if len(rows := played.running(rows)):
-                output = evaluate(played.states, rows, played.roots[rows])
-                totals[rows] += played.for_seats(rows, output.values, seats[rows])
-                valued[rows] += 1
-                played.move(rows, output, self.temperature)
+        while len(rows := played.running(rows[valued[rows] < self.depth])):
+            output = evaluate(played.states, rows, played.roots[rows])
+            counts = (not self.modelled) | ((played.states["player"][rows] - seats[rows]) % game.num_teams == 0)
+            totals[rows] += counts * played.for_seats(rows, output.values, seats[rows])
+            valued[rows] += counts
+            played.move(rows, output, self.temperature)
         totals += (self.depth - valued) * played.returns(seats, self.margin)
         sums: Array = totals.reshape(-1, deals).sum(axis=1) / self.depth
         return sums

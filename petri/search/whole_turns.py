@@ -29,11 +29,15 @@ class WholeTurns:
     margin: tuple[float, float] = (0.0, 1.0)
     depth: int = 2
     """The most turns to look ahead. The best quarter of the proposals are answered by half as many, up to a limit."""
+    modelled: bool = False
+    """Whether the evaluator's policy for the other side is that side's own. Its turns are then sampled in playouts, and
+    not searched, and only the searcher's own positions are valued."""
 
     def search(self, game: Game, states: Array, which: Array, rngs: Array, evaluate: Evaluator) -> Array:
         """The best `Turn` in each of `states[which]`, with its value. Row `i` of `rngs` serves `which[i]`."""
         games = Imagined(game, states[which], rngs, np.arange(len(which)))
-        return self._best(games, self.simulations, self.depth if game.num_teams == 2 else 0, evaluate)
+        answers = game.num_teams == 2 and not self.modelled
+        return self._best(games, self.simulations, self.depth if answers else 0, evaluate)
 
     def _best(self, games: Imagined, samples: int, depth: int, evaluate: Evaluator) -> Array:
         count = len(games.states)
@@ -47,7 +51,7 @@ class WholeTurns:
         values, kept, trust = turns["value"], max(2, samples // 4), 1
         order = _leaders(np.arange(len(turns)), owners, values, kept)
         has_a_choice = np.bincount(owners, minlength=count) > 1
-        if depth and kept > _MOST_ANSWERED:
+        if self.modelled or (depth and kept > _MOST_ANSWERED):
             # More answers only make the search gloomier, so playouts thin the field first.
             played = (has_a_choice & (shares >= _WORTH_PLAYOUTS))[owners]
             order, trust = self._halve(after, order, kept, owners, seats, values, played, evaluate), 2
@@ -72,7 +76,7 @@ class WholeTurns:
     ) -> Array:
         """Sequential halving of the `kept` leaders in `order`. Playouts are averaged into `values` where `played`."""
         plays, weight = 4, 2
-        while kept > _MOST_ANSWERED // 2:
+        while kept > (1 if self.modelled else _MOST_ANSWERED // 2):
             rows = after.running(order[played[order]])
             found = self._play_on(after, np.repeat(rows, plays), np.repeat(seats[rows], plays), evaluate)
             values[rows] = (weight * values[rows] + found.reshape(-1, plays).sum(1)) / (weight + plays)
@@ -127,7 +131,7 @@ class WholeTurns:
         steps_left = teams * MAX_TURN_STEPS // 8  # A side that can no longer act never gets its turn.
         while len(rows := after.running(rows)):
             output = evaluate(after.states, rows, after.roots[rows])
-            judged = (teams == 2) | ((after.states["player"][rows] - seats[rows]) % teams == 0)
+            judged = (teams == 2 and not self.modelled) | ((after.states["player"][rows] - seats[rows]) % teams == 0)
             judged |= (steps_left := steps_left - 1) == 0
             values[rows[judged]] = after.for_seats(rows, output.values, seats[rows])[judged]
             rows = rows[~judged]

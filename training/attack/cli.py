@@ -20,6 +20,7 @@ def attack(
     steps: Annotated[int | None, typer.Option(min=1, help="For each attacker. The default suits the game.")] = None,
     games: Annotated[int | None, typer.Option(min=2, help="In the final match. The default is 2,000.")] = None,
     seed: Annotated[int | None, typer.Option(help="Decides the attackers and every game. The default is 0.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Train and play only the fresh learner.")] = False,
     benchmark: Annotated[str | None, typer.Option(help="A benchmark whose way of attacking to use.")] = None,
     out: Out = None,
     resume: Resume = None,
@@ -35,6 +36,7 @@ def attack(
 
     asked = {"variant": variant, "set": settings, "steps": steps, "games": games, "seed": seed, "benchmark": benchmark}
     options: dict[str, Any] = {key: value for key, value in asked.items() if value is not None}
+    options |= {"fresh": True} if fresh else {}
     if agent is None and (resume is None or game is not None):
         raise InvalidInputError("give a game and an agent, or --resume DIR")
     if agent is None and options:
@@ -50,6 +52,8 @@ def attack(
     if as_json:
         print_json(result.summary())
         return
+    if "fresh" in result.summary():
+        _print_learner(result["fresh"])
     print_table(("tried", "games", "score"), [(row["attacker"], row["games"], f"{row['score']:.3f}") for row in result])
     low, high = result["interval"]
     seats = ", ".join(f"{seat['score']:.3f} as player_{seat['seat']}" for seat in result["by_seat"])
@@ -58,3 +62,10 @@ def attack(
     )
     typer.echo(f"(95% interval {low:.3f} to {high:.3f}; {seats}). A better attack may score more.")
     typer.echo(f"The attacker is {result['kept']}, and {folder / 'replays'} has its first games.")
+
+
+def _print_learner(fresh: dict[str, Any]) -> None:
+    rows = [(f"{point['steps']:,}", fresh["curve_games"], f"{point['score']:.3f}") for point in fresh["curve"]]
+    print_table(("the fresh learner's steps", "games", "score"), rows)
+    low, high = fresh["interval"]
+    typer.echo(f"It ends at {fresh['score']:.3f} ({low:.3f} to {high:.3f}) in {fresh['games']:,} new games.\n")

@@ -13,6 +13,8 @@ from ..sweep.folder import PLAN as SWEEP_PLAN
 from ..sweep.folder import read_plan
 
 PLAN, ATTACKERS, TRIALS, RESULT = "plan.json", "attackers", "trials", "attack.json"
+VERSION = 2
+"""Of the result. Version 1 lacks `fresh`."""
 GAMES = 2000
 """In the final match, by default."""
 
@@ -25,6 +27,8 @@ class AttackPlan(GameSpec, Versioned):
     games: Count | None
     """In the final match, if that is known."""
     seed: Seed
+    fresh: bool = False
+    """Whether the fresh learner attacks alone."""
     attack: Attack
 
     def is_same(self, stored: "AttackPlan") -> bool:
@@ -60,4 +64,4 @@ def read_result(folder: Path) -> dict[str, Any] | None:
     if not (folder / RESULT).exists():
         return None
     remedy = "delete it, and resuming will write it again"
-    return read_saved(folder / RESULT, None, lambda data: dict(data, trials=list(data["trials"])), remedy)
+    return read_saved(folder / RESULT, None, lambda data: dict(data, trials=list(data["trials"])), remedy, VERSION)

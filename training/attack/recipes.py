@@ -25,20 +25,22 @@ def usual_steps(game: Game, attack: Attack) -> int:
 
 
 def attackers(game: Game, victim: str, steps: int, attack: Attack) -> Iterator[dict[str, Any]]:
-    """A fresh one, and one that begins as the victim or else as the shipped agent. Failing both, a second fresh one."""
+    """The fresh learner, then those that begin as the victim and as the shipped agent, or else another fresh one."""
     config = attack.recipe(game) | GameSpec.of(game).stored()
     config["algorithm"], config["steps"] = "attacker", steps
     config["league"] = {"self_play": 0, "opponents": [victim], "past": 0}
-    config["evaluation"] = {"every": -(-steps // 8), "games": 200, "opponents": [victim]}
+    config["evaluation"] = {"every": -(-steps // attack.points), "games": attack.point_games, "opponents": [victim]}
     yield config
 
-    settings = config["settings"]
-    if (start := _network_of(victim, game) or _network_of(attack.warm_start, game)) is None:
+    settings, starts = config["settings"], dict[Path, str]()
+    for name, file in filter(None, (_network_of(agent, game) for agent in (victim, attack.warm_start))):
+        starts.setdefault(file, name)
+    if not starts:
         yield config | {"settings": settings | {"entropy": attack.cold_entropy}}
-    else:
+    for file, name in list(starts.items())[: 1 + attack.always_warm]:
         lr = settings.get("lr", AttackerSettings().lr) * attack.warm_lr_share
-        network = checkpoint.read(start[1])[0].network.model_dump()
-        yield config | {"start_from": start[0], "network": network, "settings": settings | {"lr": lr}}
+        network = checkpoint.read(file)[0].network.model_dump()
+        yield config | {"start_from": name, "network": network, "settings": settings | {"lr": lr}}
 
 
 def _network_of(agent: str, game: Game) -> tuple[str, Path] | None:

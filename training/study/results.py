@@ -55,10 +55,17 @@ def repeated(seeds: Iterable[tuple[int | None, str | None]]) -> str | None:
     return next((name for name, count in names.items() if count > 1), None)
 
 
+class FreshPoint(Model):
+    steps: Natural
+    score: Share
+
+
 class Attack(Model):
     attacker: str
     score: Share
     games: Natural
+    curve: list[FreshPoint] = []
+    """The fresh learner's, if it attacked alone."""
 
 
 class Point(Model):

@@ -179,11 +179,13 @@ def attack_seed(
 ) -> Attack:
     own = benchmark.tasks[task]
     options: dict[str, Any] = {"steps": own.attack_steps, "games": benchmark.attack.games, "seed": benchmark.seed}
+    options |= {"fresh": own.fresh_attack}
     with on_any_board():
         found = run_attack(
             own.scored_game(), agent, out, benchmark=benchmark, workers=workers, trust=trust, quiet=True, **options
         )
-    return Attack(**{key: found[key] for key in Attack.model_fields})
+    curve = found["fresh"]["curve"] if own.fresh_attack else []
+    return Attack(attacker=found["attacker"], score=found["score"], games=found["games"], curve=curve)
 
 
 def finish(

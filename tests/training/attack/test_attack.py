@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import petri
-from petri.evaluation.benchmark import load_benchmark
+from petri.agents.names import BEST
+from petri.evaluation.benchmark import default_attack, load_benchmark
 from petri.exact.exploitability import exploitability
 from petri_training import run_attack
-from petri_training.attack import run as attacking
+from petri_training.attack import judge as attacking
 from petri_training.attack.recipes import attackers
 from tests.clusters import local_ray
 from tests.commands import command
@@ -29,11 +30,24 @@ def test_it_finds_much_of_the_best_response_and_keeps_the_attacker(tmp_path):
     most = (np.mean(exploitability(TINY, victim).best_responses) + 1) / 2
     assert 0.5 + 0.7 * (most - 0.5) < result["score"] and result["interval"][0] < most
     trials = {row["attacker"]: row["score"] for row in result["trials"]}
-    assert list(trials) == ["careful", "heuristic", "mcts:32", "fresh-1", "fresh-1+greedy", "warm-2", "warm-2+greedy"]
+    *others, searching = trials
+    assert others == ["careful", "heuristic", "mcts:32", "fresh-1", "fresh-1+greedy", "warm-2", "warm-2+greedy"]
+    assert searching == max(others[3:], key=trials.get).removesuffix("+greedy") + "+model"
+    fresh = result["fresh"]
+    assert [point["steps"] // 10_000 for point in fresh["curve"]] == [1, 2, 3, 4]
+    assert 0.5 < fresh["interval"][0] < most and fresh["steps"] == fresh["curve"][-1]["steps"]
     assert trials[result["attacker"]] == max(trials.values())
     assert [seat["games"] for seat in result["by_seat"]] == [1000, 1000]
     assert petri.play_match(TINY, [result["kept"], victim], 2000).score() == pytest.approx(result["score"], abs=0.04)
     assert petri.Replay.load(tmp_path / "attack/replays/game-0001.json").players == (result["attacker"], str(victim))
+
+
+def test_the_fresh_learner_attacks_alone_as_it_does_among_the_others(tmp_path):
+    options = {"variant": "mini", "steps": 1, "games": 20, "workers": 1, "quiet": True}
+    alone = run_attack("fungal", "careful", tmp_path, fresh=True, **options)
+    assert len(list(tmp_path.glob("attackers/*/"))) == 1
+    assert (alone["attacker"], alone["score"]) == ("fresh-1", alone["fresh"]["score"])
+    assert alone["fresh"] == run_attack("fungal", "careful", **options)["fresh"]
 
 
 def test_one_line_begins_resumes_and_repeats_an_attack_and_refuses_another(tmp_path, monkeypatch):
@@ -51,10 +65,10 @@ def test_one_line_begins_resumes_and_repeats_an_attack_and_refuses_another(tmp_p
     assert (stopped.status, stopped.err.splitlines()[-1]) == (130, "Stopped. To go on: petri attack --resume out")
     shutil.copytree("out", "twin")
     resumed, again = command("attack", "--resume", "twin", "--json"), command(*words, "--out", "out")
-    assert (resumed.out.replace("twin/", "out/"), again.err.count("\n")) == (again.out, 2)
+    assert (resumed.out.replace("twin/", "out/"), again.err.count("\n")) == (again.out, 3)
     before = contents(Path("out"))
     assert command(*words, "--out", "out") == (0, again.out, "")
-    for other in (["--seed", 1], ["--games", 10], ["--steps", 2], ["--set", "max_turns=3"]):
+    for other in (["--seed", 1], ["--games", 10], ["--steps", 2], ["--set", "max_turns=3"], ["--fresh"]):
         assert "never overwritten" in command(*words, *other, "--out", "out").err
     assert "keeps its --steps" in command("attack", "--resume", "out", "--steps", 2).err
     shutil.copy("out/attackers/attacker-1-seed0/checkpoints/best.safetensors", "net")
@@ -93,6 +107,13 @@ def test_the_second_attacker_begins_as_the_shipped_agent_where_the_victim_has_no
     small = petri.make_game("penicillin", variant="small")
     assert list(attackers(small, "heuristic", 1, ATTACK))[1]["start_from"] == "best-v2"
     assert ["start_from" in config for config in attackers(TINY, "heuristic", 1, ATTACK)] == [False, False]
+
+
+def test_by_default_attackers_begin_as_the_victim_and_as_the_strongest_shipped_agent():
+    small = petri.make_game("penicillin", variant="small")
+    for victim, starts in [("best-v1", ["best-v1", BEST]), (f"{BEST}+search:0", [BEST]), ("heuristic", [BEST])]:
+        assert [it.get("start_from") for it in attackers(small, victim, 1, default_attack())] == [None, *starts]
+    assert [it.get("start_from") for it in attackers(small, "best-v1", 1, ATTACK)] == [None, "best-v1"]
 
 
 def test_only_the_attackers_of_a_large_game_with_long_turns_cut_their_games_short():
