@@ -1,16 +1,17 @@
 # Fungal Feud `small` from the observation alone, by pure self-play.
 game: fungal
 variant: small
-steps: 550_000
+steps: 600_000
 num_envs: 256
 rollout_steps: 8
 minibatch: 256
-lr: 4e-3
-gamma: 0.97
-gae_lambda: 0.4
-entropy: 0.1
-value_weight: 5
-network: {name: observation, width: 32}
-value: {margin_weight: 0}
+lr: 4.2e-3
+gamma: 0.975
+gae_lambda: 0.45
+entropy: 0.09
+final_entropy_share: 0.07
+value_weight: 4
+network: {name: observation, width: 32, depth: 1}
+value: {margin_weight: 0.05}
 league: {self_play: 1, opponents: [], past: 0}
 evaluation: {every: 200_000, opponents: [heuristic]}

@@ -133,6 +133,8 @@ class Curve(Model):
 class Recipe(Model):
     """These sections of an attacker's training config."""
 
+    self_play: _Share = 0.0
+    """The share of a fresh attacker's games that it plays against itself."""
     settings: dict[str, Any] = {}
     network: dict[str, Any] = {}
     value: dict[str, Any] = {}
@@ -149,6 +151,8 @@ class Attack(Model):
     """The shipped agent whose weights the second attacker begins with, if the victim has none."""
     warm_lr_share: _Share
     """That attacker's learning rate, as a share of the first one's."""
+    warm_settings: Annotated[dict[str, Any], _Folded] = {}
+    """Replace the recipe's, for an attacker that begins with weights."""
     cold_entropy: _Share
     """The second attacker's entropy bonus, if there are no weights to begin with."""
     always_warm: bool = False
@@ -167,11 +171,12 @@ class Attack(Model):
     """Both are by the game's name. A game that has no recipe gets the attacker's defaults."""
 
     def recipe(self, game: Game) -> dict[str, Any]:
-        """The `settings`, `network` and `value` of the first attacker's config, as new dicts."""
+        """The `settings`, `network`, `value` and `league` of the first attacker's config, as new dicts."""
         is_large = game.num_actions >= self.large_from
         sections = (self.large if is_large else self.small).get(game.name, Recipe()).model_dump()
         if is_large and game.turns is not None:
             sections["settings"]["horizon"] = self.horizon
+        sections["league"] = {"self_play": sections.pop("self_play"), "past": 0}
         return sections
 
 

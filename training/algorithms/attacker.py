@@ -10,6 +10,7 @@ from petri.core.game import Game
 from petri.errors import InvalidInputError
 from petri.files.schema import Natural
 
+from ..config import Share
 from ..rollout.collector import Collector
 from ..rollout.openings import Openings
 from .base import Context
@@ -17,7 +18,6 @@ from .ppo import PPO, PPOSettings
 
 _HOPELESS, _HOPEFUL = 0.2, 0.35
 """The running scores below which the handicap grows, and above which it shrinks."""
-_CHANGE = 0.04
 _GONE_BY = 0.6
 """The share of the run after which the victim plays with no handicap, whatever the score."""
 
@@ -25,6 +25,8 @@ _GONE_BY = 0.6
 class AttackerSettings(PPOSettings):
     horizon: Natural = 0
     """The step at which most games are cut short, and valued by the network. 0 is never."""
+    handicap_rate: Share = 0.04
+    """How far the victim's handicap moves in an iteration. 0 is no handicap."""
 
 
 class Attacker(PPO):
@@ -51,7 +53,8 @@ class Attacker(PPO):
         self.victim.share = self.handicap
         metrics, score = super().iterate(), float(self.pool.scores[0])
         most = 1 - self.steps / self.context.total_steps / _GONE_BY
-        self.handicap = max(0.0, min(most, self.handicap + _CHANGE * ((score < _HOPELESS) - (score > _HOPEFUL))))
+        change = self.settings.handicap_rate * ((score < _HOPELESS) - (score > _HOPEFUL))
+        self.handicap = max(0.0, min(most, self.handicap + change))
         return metrics | {"handicap": self.victim.share, "running_score": score}
 
 

@@ -28,7 +28,7 @@ def attackers(game: Game, victim: str, steps: int, attack: Attack) -> Iterator[d
     """The fresh learner, then those that begin as the victim and as the shipped agent, or else another fresh one."""
     config = attack.recipe(game) | GameSpec.of(game).stored()
     config["algorithm"], config["steps"] = "attacker", steps
-    config["league"] = {"self_play": 0, "opponents": [victim], "past": 0}
+    config["league"]["opponents"] = [victim]
     config["evaluation"] = {"every": -(-steps // attack.points), "games": attack.point_games, "opponents": [victim]}
     yield config
 
@@ -38,9 +38,10 @@ def attackers(game: Game, victim: str, steps: int, attack: Attack) -> Iterator[d
     if not starts:
         yield config | {"settings": settings | {"entropy": attack.cold_entropy}}
     for file, name in list(starts.items())[: 1 + attack.always_warm]:
-        lr = settings.get("lr", AttackerSettings().lr) * attack.warm_lr_share
-        network = checkpoint.read(file)[0].network.model_dump()
-        yield config | {"start_from": name, "network": network, "settings": settings | {"lr": lr}}
+        warm = settings | attack.warm_settings
+        warm["lr"] = warm.get("lr", AttackerSettings().lr) * attack.warm_lr_share
+        network, league = checkpoint.read(file)[0].network.model_dump(), config["league"] | {"self_play": 0}
+        yield config | {"start_from": name, "network": network, "settings": warm, "league": league}
 
 
 def _network_of(agent: str, game: Game) -> tuple[str, Path] | None:
