@@ -1,6 +1,6 @@
 """Whether the fresh learner of `petri attack` tells agents apart. It goes on in its folder where it stopped.
 
-python benchmarks/fresh_learner.py mini                  # beside the exact NashConv of agents of several methods and ages
+python benchmarks/fresh_learner.py mini                  # beside the exact NashConv of several methods and ages
 python benchmarks/fresh_learner.py penicillin [SEED...]  # against PPO of three ages, on the book of the small sheet
 """
 

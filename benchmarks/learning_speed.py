@@ -20,7 +20,10 @@ EVERY = {"observation": 25_000, "quick": 25_000, "fast": 500_000}
 
 
 def curve(metrics: Path) -> list[tuple[int, float, float]]:
-    """The steps, the seconds of training and the score at each evaluation. Its own iteration counts as a usual one."""
+    """The steps, the seconds of training and the score at each evaluation.
+
+    Its own iteration counts as a usual one, and so does the next, in which its checkpoint is written.
+    """
     with metrics.open() as file:
         rows = list(csv.DictReader(file))
     (score,) = (name for name in rows[0] if name.startswith("score/") and "/setup" not in name)
@@ -28,8 +31,8 @@ def curve(metrics: Path) -> list[tuple[int, float, float]]:
     took = [end - start for start, end in zip([0.0, *ends], ends, strict=False)]
     plain = [seconds for seconds, row in zip(took, rows, strict=True) if not row[score]]
     found, total, usual = [], 0.0, statistics.median(plain)
-    for seconds, row in zip(took, rows, strict=True):
-        total += usual if row[score] else seconds
+    for seconds, row, before in zip(took, rows, [rows[0], *rows], strict=False):
+        total += usual if row[score] or before[score] else seconds
         if row[score]:
             found.append((int(row["steps"]), total, float(row[score])))
     return found

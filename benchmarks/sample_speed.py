@@ -11,6 +11,7 @@ logs and checkpoints, and a rate is that of the median iteration. Only names tha
 import itertools
 import json
 import os
+import resource
 import runpy
 import statistics
 import subprocess
@@ -32,6 +33,7 @@ METHODS = {
     "PSRO": SAME_BATCH | {"algorithm": "psro", "league": {}, "oracle_steps": 50_000, "payoff_games": 100},
     "AlphaZero": SELF_PLAY | {"algorithm": "alphazero", "rollout_steps": 8},
     "the example DQN": SELF_PLAY | {"algorithm": "examples.dqn:DQN"},
+    "an attacker": {"algorithm": "attacker", "league": {"self_play": 0, "opponents": ["best-v2+search:0"], "past": 0}},
 }
 GAMES = ("fungal", "penicillin")
 
@@ -90,6 +92,31 @@ def match(game: str) -> float:
     return repeated(lambda: sum(len(it.actions) for it in petri.play_match(game, agents, 200, variant="small").games))
 
 
+def search(game: str) -> float:
+    import petri
+
+    agents = [petri.load_agent(name, 0) for name in ("best-v2", "heuristic")]
+    return repeated(lambda: sum(len(it.actions) for it in petri.play_match(game, agents, 8, variant="small").games))
+
+
+def maskable_ppo(name: str) -> float:
+    from sb3_contrib import MaskablePPO
+
+    from petri import make_game
+    from petri.adapters.sb3 import PetriVecEnv
+    from petri.adapters.sb3_policy import PetriPolicy
+
+    envs = PetriVecEnv(game := make_game(name, variant="small"), 256, opponent="careful")
+    model = MaskablePPO(PetriPolicy, envs, n_steps=16, n_epochs=1, batch_size=256, policy_kwargs={"game": game}, seed=0)
+    return repeated(lambda: model.learn(256 * 16).num_timesteps)
+
+
+def peak_megabytes(game: str) -> float:
+    """Of PPO on `standard`."""
+    training(SAME_BATCH | {"game": game}, 50_000)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
 def measured(python: str, cores: int, *call: Any) -> float:
     """A function of this file, in a process that may use so many cores."""
     variables, home = os.environ | {"OMP_NUM_THREADS": "1"}, Path(python).absolute().parent.parent
@@ -125,7 +152,7 @@ def main(what: str, *rest: str) -> None:
             f"{name}, {game['game']}": (
                 "training",
                 config | game,
-                30_000 if name == "AlphaZero" else 160_000,
+                {"AlphaZero": 30_000, "an attacker": 70_000}.get(name, 160_000),
                 name != "PSRO",
             )
             for name, config in METHODS.items()
@@ -133,7 +160,7 @@ def main(what: str, *rest: str) -> None:
         }
         calls |= {
             f"{work.__name__.replace('_', ' ')}, {it}": (work.__name__, it)
-            for work in (own_loop, match)
+            for work in (own_loop, match, search, maskable_ppo, peak_megabytes)
             for it in GAMES
         }
         for title, call in calls.items():

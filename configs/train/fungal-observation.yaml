@@ -1,7 +1,7 @@
 # Fungal Feud `small` from the observation alone, by pure self-play.
 game: fungal
 variant: small
-steps: 600_000
+steps: 900_000
 num_envs: 256
 rollout_steps: 8
 minibatch: 256
@@ -14,4 +14,4 @@ value_weight: 4
 network: {name: observation, width: 32, depth: 1}
 value: {margin_weight: 0.05}
 league: {self_play: 1, opponents: [], past: 0}
-evaluation: {every: 200_000, opponents: [heuristic]}
+evaluation: {every: 300_000, opponents: [heuristic]}

@@ -71,6 +71,7 @@ Label = Annotated[
 _Agent = Annotated[str, AfterValidator(_frozen_agent)]
 _PetrisAgent = Annotated[str, AfterValidator(_petris_agent)]
 _Games = Annotated[Count, Field(le=MAX_GAMES)]
+_Simulations = Annotated[Natural, Field(le=MAX_SEARCH)]
 _Share = Annotated[Real, Field(ge=0, le=1)]
 _Folded = BeforeValidator(lambda table: fold_keys(table) if isinstance(table, dict) else table)
 
@@ -157,8 +158,10 @@ class Attack(Model):
     """The second attacker's entropy bonus, if there are no weights to begin with."""
     always_warm: bool = False
     """Whether a third attacker begins with those weights where the second begins with the victim's."""
-    simulations: Annotated[Natural, Field(le=MAX_SEARCH)] = 0
-    """Of the candidate that searches with the victim's policy as its model, or 0 for no such candidate."""
+    rollouts: _Simulations = 0
+    turns: _Simulations = 0
+    """The simulations of the candidate that searches with the victim's policy as its model, by the search that suits
+    the game. 0 is no such candidate."""
     points: Annotated[Count, Field(le=1000)] = 8
     point_games: _Games = 200
     """The evaluations of each attacker as it trains. The fresh one's are its curve."""

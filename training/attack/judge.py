@@ -76,14 +76,14 @@ class Judge:
             trained |= {label + option: AgentSpec.parse(Path(f"{run.best}{option}")) for option in ("", "+greedy")}
         candidates = {name: spec for name in attack.rivals if self._can_play(spec := AgentSpec.parse(name))} | trained
         outcomes = self._try(candidates, seed)
-        if attack.simulations:
+        if simulations := attack.rollouts if self.game.turns is None else attack.turns:
             label = max(trained, key=lambda name: outcomes[name]["score"]).removesuffix("+greedy")
-            if self._can_play(searching := self._searching(runs[label].best)):
+            if self._can_play(searching := self._searching(runs[label].best, simulations)):
                 outcomes = self._try(candidates := candidates | {label + _SEARCH: searching}, seed)
         return candidates, [{"attacker": label, **outcomes[label]} for label in candidates]
 
-    def _searching(self, weights: Path) -> AgentSpec:
-        given = {"agent": str(weights), "victim": self.plan.agent, "simulations": self.plan.attack.simulations}
+    def _searching(self, weights: Path, simulations: int) -> AgentSpec:
+        given = {"agent": str(weights), "victim": self.plan.agent, "simulations": simulations}
         given |= {"trust": True} if self.trust else {}
         arguments = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items())
         return AgentSpec.parse(f"petri_training:BestResponder({arguments})")
