@@ -1,6 +1,6 @@
 # The second half of the recipe of `best-v2` for Penicillin `standard`: it meets its attackers, and explores less. First:
 #   petri train penicillin-best --out runs/penicillin-best
-#   petri attack penicillin runs/penicillin-best/checkpoints/last.safetensors --seed 777 --out runs/penicillin-attack
+#   petri attack penicillin runs/penicillin-best/checkpoints/last.safetensors --benchmark v2 --seed 777 --out runs/penicillin-attack
 game: penicillin
 variant: standard
 algorithm: expert

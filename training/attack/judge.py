@@ -63,8 +63,12 @@ class Judge:
             final = self._match(kept := candidates[best], plan.games or GAMES, final_seed)
 
         record_match(self.game, Match((best, final.names[1]), final.games), self.folder / "replays", limit=_REPLAYS)
-        if kept.path is not None:
-            write_atomically(copy := self.folder / "attacker.safetensors", kept.files[0].read_bytes())
+        copy = self.folder / "attacker.safetensors"
+        if best.endswith(_SEARCH):
+            write_atomically(copy, runs[best.removesuffix(_SEARCH)].best.read_bytes())
+            kept = self._searching(copy)
+        elif kept.path is not None:
+            write_atomically(copy, kept.files[0].read_bytes())
             kept = kept.with_path(copy)
         about = {"version": VERSION, **GameSpec.of(self.game).stored(), "agent": final.names[1], "seed": plan.seed}
         return about | {"attacker": best, "kept": str(kept)} | _outcome(final) | {"trials": rows, "fresh": fresh}
@@ -76,14 +80,18 @@ class Judge:
             trained |= {label + option: AgentSpec.parse(Path(f"{run.best}{option}")) for option in ("", "+greedy")}
         candidates = {name: spec for name in attack.rivals if self._can_play(spec := AgentSpec.parse(name))} | trained
         outcomes = self._try(candidates, seed)
-        if simulations := attack.rollouts if self.game.turns is None else attack.turns:
+        if self._simulations:
             label = max(trained, key=lambda name: outcomes[name]["score"]).removesuffix("+greedy")
-            if self._can_play(searching := self._searching(runs[label].best, simulations)):
+            if self._can_play(searching := self._searching(runs[label].best)):
                 outcomes = self._try(candidates := candidates | {label + _SEARCH: searching}, seed)
         return candidates, [{"attacker": label, **outcomes[label]} for label in candidates]
 
-    def _searching(self, weights: Path, simulations: int) -> AgentSpec:
-        given = {"agent": str(weights), "victim": self.plan.agent, "simulations": simulations}
+    @property
+    def _simulations(self) -> int:
+        return self.plan.attack.rollouts if self.game.turns is None else self.plan.attack.turns
+
+    def _searching(self, weights: Path) -> AgentSpec:
+        given = {"agent": str(weights), "victim": self.plan.agent, "simulations": self._simulations}
         given |= {"trust": True} if self.trust else {}
         arguments = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items())
         return AgentSpec.parse(f"petri_training:BestResponder({arguments})")

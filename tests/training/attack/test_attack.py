@@ -50,6 +50,15 @@ def test_the_fresh_learner_attacks_alone_as_it_does_among_the_others(tmp_path):
     assert alone["fresh"] == run_attack("fungal", "careful", **options)["fresh"]
 
 
+def test_a_searching_attacker_is_kept_under_a_name_that_needs_no_other_file(tmp_path):
+    victim, out = train(tmp_path / "victim"), tmp_path / "out"
+    benchmark = load_benchmark("v2").model_copy(update={"attack": default_attack().model_copy(update={"rivals": ()})})
+    found = run_attack(TINY, victim, out, steps=1, games=200, benchmark=benchmark, workers=1, quiet=True)
+    shutil.rmtree(out / "attackers")
+    assert found["attacker"].endswith("+model")
+    assert petri.play_match(TINY, [found["kept"], victim], 200).score() == pytest.approx(found["score"], abs=0.1)
+
+
 def test_one_line_begins_resumes_and_repeats_an_attack_and_refuses_another(tmp_path, monkeypatch):
     def interrupted(*arguments, **options):
         if len(list(Path("out/trials").glob("*.json"))) == 5:
