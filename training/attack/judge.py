@@ -55,12 +55,14 @@ class Judge:
             for name, score in row.items()
             if is_score(name)
         ]
-        fresh = {"steps": curve[-1]["steps"], **_outcome(final), "curve": curve, "curve_games": plan.attack.point_games}
-        rows = [{"attacker": best, **_outcome(final)}]
+        outcome = _outcome(final)
+        fresh = {"steps": curve[-1]["steps"], **outcome, "curve": curve, "curve_games": plan.attack.point_games}
+        rows = [{"attacker": best, **outcome}]
         if not plan.fresh:
             candidates, rows = self._trials(runs, trial_seed)
             best = max(rows, key=lambda row: row["score"])["attacker"]
             final = self._match(kept := candidates[best], plan.games or GAMES, final_seed)
+            outcome = _outcome(final)
 
         record_match(self.game, Match((best, final.names[1]), final.games), self.folder / "replays", limit=_REPLAYS)
         copy = self.folder / "attacker.safetensors"
@@ -71,7 +73,7 @@ class Judge:
             write_atomically(copy, kept.files[0].read_bytes())
             kept = kept.with_path(copy)
         about = {"version": VERSION, **GameSpec.of(self.game).stored(), "agent": final.names[1], "seed": plan.seed}
-        return about | {"attacker": best, "kept": str(kept)} | _outcome(final) | {"trials": rows, "fresh": fresh}
+        return about | {"attacker": best, "kept": str(kept)} | outcome | {"trials": rows, "fresh": fresh}
 
     def _trials(self, runs: Mapping[str, RunFolder], seed: int) -> tuple[dict[str, AgentSpec], list[dict[str, Any]]]:
         """The candidates by label, and a row for each. The best of the trained ones is then tried with search."""

@@ -136,7 +136,7 @@ def _carry_out(
 
 def _attackers(plan: AttackPlan, game: Game, folder: Path) -> Plan:
     """Those that have begun keep their configs, unless these name other code."""
-    configs = list(attackers(game, plan.agent, plan.steps, plan.attack))
-    sweep = load_sweep({"configs": configs[:1] if plan.fresh else configs, "seeds": [plan.seed]})
+    configs = attackers(game, plan.agent, plan.steps, plan.attack)
+    sweep = load_sweep({"configs": [next(configs)] if plan.fresh else list(configs), "seeds": [plan.seed]})
     stored = read_plan(folder) if (folder / SWEEP_PLAN).exists() else sweep
     return stored if stored.names == sweep.names else sweep

@@ -10,6 +10,7 @@ from petri.agents.base import Agent
 from petri.agents.loading import load_agent
 from petri.agents.spec import AgentSpec
 from petri.core.game import Game
+from petri.core.spec import same_game
 from petri.errors import InvalidInputError, NewSetupWarning
 from petri.evaluation.match import Match, play_match
 from petri.evaluation.replay import record_match
@@ -37,10 +38,9 @@ class Evaluator:
         """By the name of its metric."""
         endings = [f"/setup{index}" * bool(index) for index in range(len(setups))]
         endings += [f"/test{index or ''}" for index in range(len(held_out))]
-        played = [it.parameters() for it in (*setups, *held_out)]
         for index, (ending, game) in enumerate(zip(endings, (*setups, *held_out), strict=True)):
-            if index < len(setups) and played.index(played[index]) < index:  # Listed again, to get more of the games.
-                continue
+            if index < len(setups) and any(same_game(game, earlier) for earlier in setups[:index]):
+                continue  # It is listed again only to get more of the training games.
             for opponent in dict.fromkeys(opponents):
                 seats = [load_agent(opponent, seed, trust=trust) for _ in range(game.num_teams - 1)]
                 seats[0].check(game)

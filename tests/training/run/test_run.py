@@ -329,3 +329,8 @@ def test_the_command_names_bad_input_and_writes_nothing(words, cause, tmp_path, 
     ran = command("train", *words.split())
     assert (ran.status, ran.out, [*tmp_path.iterdir()]) == (2, "", [])
     assert cause in ran.err
+
+
+def test_a_setup_that_is_listed_twice_is_evaluated_once(tmp_path):
+    folder = train(tmp_path, league={"setups": [{}, {}, {"max_turns": 3}]})
+    assert [name for name in metrics(folder)[-1] if "score/" in name] == ["score/careful", "score/careful/setup2"]
