@@ -20,7 +20,7 @@ from petri_training import compare, run_study, score_method
 from petri_training.agents.network import NetworkAgent, frozen
 from petri_training.networks.policy import Policy
 from petri_training.report.figures import figures
-from petri_training.report.tables import as_markdown, markdown_tables
+from petri_training.report.tables import as_markdown, markdown_tables, tables
 from petri_training.study.plan import plan_study
 from petri_training.study.results import REFERENCE, SUFFIX, Entry, Result, result_path
 from petri_training.study.study import RESULTS
@@ -55,10 +55,10 @@ def untrained(task: str, seeds: int = 3) -> float:
 def published() -> Iterator[tuple[Path, str]]:
     """Each page that has a scoreboard, with the text that the shipped results give it."""
     comparison = compare()
-    first, every = next(markdown_tables(comparison)), as_markdown(comparison)
-    for page, tables in ((ROOT / "README.md", first), (ROOT / "docs/benchmark.md", every)):
+    first, every = next(markdown_tables(tables(comparison))), as_markdown(comparison)
+    for page, text in ((ROOT / "README.md", first), (ROOT / "docs/benchmark.md", every)):
         before, after = _SCOREBOARD.split(page.read_text("utf-8"))
-        yield page, before + tables + after
+        yield page, before + text + after
 
 
 def publish() -> None:

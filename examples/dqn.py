@@ -4,8 +4,8 @@
     petri sweep examples/dqn-beside-ppo.yaml --out runs/dqn-beside-ppo
     petri report runs/dqn-beside-ppo --out curves.png
 
-It follows Mnih et al. (2015), van Hasselt, Guez and Silver (2016) and Wang et al. (2016). A transition leads from a
-seat's move to that seat's next move, so the target needs no change of sign.
+It follows Mnih et al. (2015), van Hasselt, Guez and Silver (2016) and Wang et al. (2016), with the n-step returns of
+Hessel et al. (2018). A transition leads from a seat's move to a later one of that seat's, so no sign changes.
 """
 
 import copy
@@ -22,6 +22,7 @@ from petri_training import (
     annealed,
     best_moves,
     descend,
+    make_optimiser,
     update_target,
 )
 
@@ -33,6 +34,8 @@ class DQNSettings(Settings):
     minibatch: int = 256
     updates: int = 8  # After each rollout.
     gamma: float = 0.97
+    n_step: int = 1  # How many of a seat's own moves a return looks ahead.
+    optimiser: str = "adam"
     lr: float = 2e-3
     final_lr_share: float = 0.05
     epsilon: float = 0.3
@@ -54,9 +57,11 @@ class DQN(Resumable):
         self.settings, self.context = settings, context
         self.online = context.policy()
         self.target = copy.deepcopy(self.online).requires_grad_(False).eval()
-        self.optimiser = torch.optim.Adam(self.online.parameters(), settings.lr, fused=True)
+        self.optimiser = make_optimiser(self.online, settings.optimiser, settings.lr)
         self.collector = context.collector(self.agent(), settings.num_envs, settings.rollout_steps)
-        self.buffer = ReplayBuffer(self.agent(), settings.capacity, context.seed)
+        self.buffer = ReplayBuffer(
+            self.agent(), settings.capacity, context.seed, n_step=settings.n_step, gamma=settings.gamma
+        )
 
     @property
     def steps(self) -> int:
@@ -87,8 +92,8 @@ class DQN(Resumable):
         for sample in samples:
             best = best_moves(online(sample.next_inputs)[0], sample.next_inputs)
             later = self.q_values(self.target, sample.next_inputs, best)
-            rewards, goes_on = (torch.as_tensor(array).to(later) for array in (sample.rewards, ~sample.done))
-            targets.append(rewards + self.settings.gamma * later * goes_on)
+            rewards, discounts = (torch.as_tensor(array).to(later) for array in (sample.rewards, sample.discounts))
+            targets.append(rewards + discounts * later)
         online.train()
         return targets
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .agents.best_responder import BestResponder
     from .agents.network import NetworkAgent
     from .algorithms.base import Algorithm, Context
-    from .algorithms.optimisation import annealed, descend, minibatches, update_target
+    from .algorithms.optimisation import annealed, descend, make_optimiser, minibatches, update_target
     from .algorithms.ppo import PPO, OnPolicy
     from .algorithms.state import Resumable
     from .attack.run import resume_attack, run_attack
@@ -63,6 +63,7 @@ __all__ = [
     "load_config",
     "load_sweep",
     "log_softmax",
+    "make_optimiser",
     "minibatches",
     "per_move",
     "per_position",
@@ -85,7 +86,7 @@ _HOMES = {
     ".agents.best_responder": "BestResponder",
     ".agents.network": "NetworkAgent",
     ".algorithms.base": "Algorithm Context",
-    ".algorithms.optimisation": "annealed descend minibatches update_target",
+    ".algorithms.optimisation": "annealed descend make_optimiser minibatches update_target",
     ".algorithms.ppo": "OnPolicy PPO",
     ".algorithms.state": "Resumable",
     ".attack.run": "resume_attack run_attack",

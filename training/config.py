@@ -143,6 +143,7 @@ class Config(GameSpec, Versioned):
 
     algorithm: Annotated[str, AfterValidator(_algorithm_name), BeforeValidator(given.name_of)] = "ppo"
     steps: Annotated[Count, Field(le=MAX_STEPS)] = 1_000_000
+    overrun: bool = True
     seed: Seed = 0
     device: Annotated[Literal["cpu", "cuda", "auto"], AnyCase] = "auto"
     threads: Annotated[Count, Field(le=MAX_THREADS)] = 1

@@ -15,9 +15,9 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from petri.agents import names
 from petri.agents.spec import MAX_SEARCH, AgentSpec
@@ -25,11 +25,14 @@ from petri.core.game import Game
 from petri.core.spec import GameSpec
 from petri.errors import InvalidInputError, MissingExtraError, NewSetupWarning, choose, unknown
 from petri.evaluation.match import MAX_GAMES
-from petri.files.schema import AnyCase, Count, Model, Natural, Real, Seed, Versioned, fold_keys, validate
+from petri.files.schema import AnyCase, Count, Model, Natural, Real, Seed, Versioned, fault, fold_keys, validate
 from petri.files.yaml import read_text
 
 SHIPPED = ("v2",)
 """The benchmarks that ship, oldest first."""
+MAX_SEEDS = 100
+NASH_CONV = 1e-6, 16.0
+"""The least and the most that a scale tells apart."""
 _FOLDER = Path(__file__).with_name("tasks")
 _KINDS = ("random", "careful", "heuristic", "mcts", "planner")
 """Of built-in agent, as a run's record names them."""
@@ -76,6 +79,25 @@ _Share = Annotated[Real, Field(ge=0, le=1)]
 _Folded = BeforeValidator(lambda table: fold_keys(table) if isinstance(table, dict) else table)
 
 
+class Scale(Model):
+    """The figures of the agents that count as 0 and as 1: scores against the panel, or else NashConv."""
+
+    metric: Annotated[Literal["score", "nash_conv"], AnyCase] = "score"
+    random: Annotated[Real, Field(ge=0)]
+    best: Annotated[Real, Field(gt=0)]
+    best_agent: Label | None = None
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.metric == "score" and not self.random < self.best <= 1:
+            raise fault("best", "best must be a higher score than random, and at most 1")
+        if self.metric == "nash_conv" and not NASH_CONV[0] <= self.best < self.random <= NASH_CONV[1]:
+            raise fault(
+                "best", "best must be a lower NashConv than random, and both from {:g} to {:g}".format(*NASH_CONV)
+            )
+        return self
+
+
 class Task(Model):
     game: str
     game_version: Natural = 0
@@ -97,6 +119,14 @@ class Task(Model):
     partners: dict[_Agent, _Games] = {}
     """With the games beside each, against a team of `partners_against`."""
     partners_against: _Agent = ""
+    scale: Scale | None = None
+    """Without one, the task is ranked by the score as it is."""
+
+    @model_validator(mode="after")
+    def _measures_what_it_ranks(self) -> Self:
+        if self.scale and self.scale.metric == "nash_conv" and not self.exact:
+            raise fault("scale", "a scale of nash_conv needs exact = true")
+        return self
 
     @property
     def spec(self) -> GameSpec:
@@ -186,6 +216,8 @@ class Attack(Model):
 class Benchmark(Versioned):
     name: Label
     seed: Seed
+    seeds: Annotated[Count, Field(le=MAX_SEEDS)] = 5
+    """How many a study trains by default."""
     rules: Rules
     curve: Curve
     attack: Attack

@@ -25,7 +25,7 @@ from petri.evaluation.intervals import score_interval
 from petri.evaluation.records import NO_OPENING, GameRecords
 from petri.evaluation.records import GameRecord as GameRecord
 from petri.evaluation.results import Row, flat, random_share
-from petri.evaluation.seating import all_seatings, keeping_partners, round_seeds
+from petri.evaluation.seating import round_seeds, usual_seatings
 from petri.files.schema import fold_keys
 
 MAX_GAMES = 1_000_000
@@ -193,7 +193,7 @@ def play_games(
     # Any rotation that could repeat a game seats a twin in the first agent's place, so only its twins need parting.
     agents = [agents[0], *(apart_from(agent, agents[0], index) for index, agent in enumerate(agents[1:], 1))]
     if seatings is None:
-        seatings = keeping_partners(all_seatings(len(agents), seed), game.num_teams)
+        seatings = usual_seatings(game, len(agents), seed)
     seeds = round_seeds(game, seed, math.ceil(games / len(agents)))
     rngs = [generators(seed, games, stream=3 + index) for index in range(len(agents))]
     at_once = max(1, min(_GAMES_AT_ONCE, _BYTES_AT_ONCE // game.state_dtype.itemsize))

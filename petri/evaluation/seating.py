@@ -44,6 +44,11 @@ def keeping_partners(seatings: Array, teams: int) -> Array:
     return kept
 
 
+def usual_seatings(game: Game, agents: int, seed: int) -> Array:
+    """Those of a match."""
+    return keeping_partners(all_seatings(agents, seed), game.num_teams)
+
+
 def mirrored(seatings: Array) -> Array:
     """The same rounds, the other way round the table."""
     seats: Array = seatings.shape[1] - 1 - seatings

@@ -65,6 +65,7 @@ class Context:
         games: the game in each of the league's setups. `game` is the first.
         seed: the run's, or one that is made from it for each further worker.
         total_steps: the run's budget.
+        overrun: whether the last iteration may pass it.
         device: where networks belong.
         margin: the weight and the scale of the score margin in what a finished game is worth.
     """
@@ -76,6 +77,7 @@ class Context:
         self._opponent: Agent | None = None
         self.games = config.games()
         self.game, self.seed, self.total_steps = self.games[0], config.seed, config.steps
+        self.overrun = config.overrun
         if rank:
             self.seed = int(spawn(config.seed, rank, _WORKERS_SEEDS)[-1])
         local_rank = int(os.environ.get("LOCAL_RANK", rank)) if config.workers > 1 else None
@@ -154,6 +156,9 @@ class Context:
         """Refuse a rollout that could not fit, before any of it is allocated."""
         if num_envs < len(self.games):
             raise InvalidInputError("num_envs must be at least the number of the league's setups")
+        if not self.overrun and (steps := self._config.workers * num_envs * rollout_steps) > self._config.steps:
+            cause = f"one rollout takes {steps:,} steps, and the run may take only {self._config.steps:,}"
+            raise InvalidInputError(f"{cause}; lower num_envs or rollout_steps")
         network, encoder = self._config.network, Encoder(self.game, self._config.network)
         frame = 4 * encoder.features.summary if encoder.has_features else encoder.view.nbytes
         move = frame * network.stack + (encoder.full_view.nbytes if encoder.full_view else 0) + more_bytes_a_move

@@ -22,10 +22,18 @@ from ..config import Positive, Share
 from ..networks.inputs import Inputs
 from ..networks.layers import tensor
 from ..networks.ragged import best_moves
-from ..rollout.buffers import MAX_CAPACITY, ReplayBuffer, Reservoir, Sample
-from .adam import Adam
+from ..rollout.buffers import MAX_CAPACITY, MAX_N_STEP, ReplayBuffer, Reservoir, Sample
 from .base import Context
-from .optimisation import ADAM, SHARED_SPACE, RolloutSettings, annealed, descend, means, update_target
+from .optimisation import (
+    SHARED_SPACE,
+    Optimiser,
+    RolloutSettings,
+    annealed,
+    descend,
+    make_optimiser,
+    means,
+    update_target,
+)
 from .state import Resumable
 
 
@@ -40,6 +48,9 @@ class NFSPSettings(RolloutSettings):
     updates: Annotated[Count, Field(le=10_000)] = 8
     """Of each network, after each rollout."""
     gamma: Share = 1.0
+    n_step: Annotated[Count, Field(le=MAX_N_STEP)] = 1
+    """How many of a seat's own moves a return of the best response looks ahead."""
+    optimiser: Optimiser = "adam"
     lr: Positive = 2e-3
     final_lr_share: Share = 0.1
     target_rate: Share = 0.5
@@ -66,9 +77,11 @@ class NFSP(Resumable):
         self.settings, self.context = settings, context
         self.average, self.response = context.policy(), context.policy()
         self.target = frozen(self.response)
-        self.imitation = Adam(self.average.parameters(), settings.lr, **ADAM)
-        self.q_learning = Adam(self.response.parameters(), settings.lr, **ADAM)
-        self.replay = ReplayBuffer(self.agent(), settings.replay_capacity, context.seed)
+        self.imitation = make_optimiser(self.average, settings.optimiser, settings.lr)
+        self.q_learning = make_optimiser(self.response, settings.optimiser, settings.lr)
+        self.replay = ReplayBuffer(
+            self.agent(), settings.replay_capacity, context.seed, n_step=settings.n_step, gamma=settings.gamma
+        )
         self.reservoir = Reservoir(self.agent(), settings.reservoir_capacity, context.seed + 1)
         self.behaviour = _Anticipating(self.agent(), context.agent(self.response, greedy=True), settings.anticipatory)
         self.collector = context.collector(self.behaviour, settings.num_envs, settings.rollout_steps)
@@ -106,8 +119,8 @@ class NFSP(Resumable):
     def td_loss(self, sample: Sample) -> Tensor:
         """The network is dueling: its value is the best Q, and its logits say how far each move falls short of that."""
         with torch.no_grad():
-            later = self.target(sample.next_inputs)[1] * tensor(~sample.done, self.target)
-            targets = tensor(sample.rewards, self.target) + self.settings.gamma * later
+            later = self.target(sample.next_inputs)[1] * tensor(sample.discounts, self.target)
+            targets = tensor(sample.rewards, self.target) + later
         logits, values = self.response(sample.inputs)
         return torch.nn.functional.mse_loss(
             values + logits[sample.chosen] - logits[best_moves(logits, sample.inputs)], targets

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from petri.compiled.record import Array
-from petri.errors import PetriError
+from petri.errors import PetriError, choose
 from petri.files.schema import AnyCase, Count, Model, fault
 
 from ..config import Positive, Share, Weight
@@ -20,6 +20,7 @@ from .muon import Muon
 ADAM: dict[str, Any] = {"betas": (0.9, 0.99), "eps": 1e-5, "fused": True}
 Metrics = dict[str, Any]
 """Of one update: its `loss`, which is a tensor, and any other numbers to log."""
+Optimiser = Annotated[Literal["adam", "muon"], AnyCase]
 
 
 class DivergedError(PetriError, ArithmeticError):
@@ -42,7 +43,7 @@ class OnPolicySettings(RolloutSettings):
     gae_lambda: Share = 0.9
     epochs: Annotated[Count, Field(le=100)] = 1
     minibatch: Count = 512
-    optimiser: Annotated[Literal["adam", "muon"], AnyCase] = "adam"
+    optimiser: Optimiser = "adam"
     lr: Positive = 2e-3
     final_lr_share: Share = 0.05
     max_grad_norm: Positive = 1.0
@@ -67,8 +68,10 @@ ON_POLICY_SPACE: dict[str, Any] = SHARED_SPACE | {
 }
 
 
-def make_optimiser(network: torch.nn.Module, settings: OnPolicySettings) -> torch.optim.Optimizer:
-    return (Muon if settings.optimiser == "muon" else adam.Adam)(network.parameters(), settings.lr, **ADAM)
+def make_optimiser(network: torch.nn.Module, name: str, lr: float) -> torch.optim.Optimizer:
+    """`adam` or `muon`, as the built-in algorithms use them. On a CPU, `descend` steps either in compiled code."""
+    kinds = {"adam": adam.Adam, "muon": Muon}
+    return kinds[choose("optimiser", name, kinds)](network.parameters(), lr, **ADAM)
 
 
 def annealed(first: float, final_share: float, progress: float) -> float:

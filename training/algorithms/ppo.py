@@ -38,7 +38,7 @@ class OnPolicy(Resumable):
     def __init__(self, settings: Any, context: Context) -> None:
         self.settings, self.context = settings, context
         self.policy = self.new_policy()
-        self.optimiser = make_optimiser(self.policy, settings)
+        self.optimiser = make_optimiser(self.policy, settings.optimiser, settings.lr)
         self.generator = np.random.default_rng(context.seed)
         self.collector = self.new_collector()
 

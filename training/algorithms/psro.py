@@ -4,14 +4,19 @@ PPO trains a best response to a mixture of the population, and it joins the popu
 and a meta-solver gives the next mixture, which is the agent. One population serves every seat.
 """
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
+from petri.agents.base import Agent
+from petri.agents.labelled import Labelled
 from petri.agents.mixture import Mixture
+from petri.compiled.record import Array
 from petri.compiled.rng import spawn
+from petri.core.game import Game
 from petri.errors import InvalidInputError
 from petri.evaluation.match import play_match
 from petri.evaluation.records import GameRecords
@@ -20,6 +25,7 @@ from petri.files.schema import AnyCase, Count
 from ..agents.network import frozen
 from ..checkpoint import checked
 from ..config import Weight
+from ..networks.policy import Policy
 from .base import Context
 from .meta_solvers import SOLVERS
 from .ppo import PPO, PPOSettings
@@ -59,6 +65,10 @@ class PSRO:
         self.payoffs, self.weights = np.zeros((1, 1)), np.ones(1)
         self.earlier_steps = 0
         """Those of the finished responses, and of the payoffs' games."""
+        self.row_steps = 0
+        """Those of the games of the table's newest row."""
+        self.next_steps = settings.num_envs * settings.rollout_steps
+        """The payoffs' games keep within the run's steps by themselves."""
         self.oracle = self._new_oracle()
 
     @property
@@ -71,50 +81,62 @@ class PSRO:
 
     def iterate(self) -> dict[str, float]:
         metrics = self.oracle.iterate()
-        if self.oracle.steps < self.settings.oracle_steps:
+        if self.oracle.steps < self.oracle.context.total_steps:
             return metrics
         self.earlier_steps += self.oracle.steps
-        self.population.append(frozen(self.oracle.policy))
-        self._fill_in_payoffs()
-        gain = float(self.payoffs[-1, :-1] @ self.weights)
-        self.weights = self.solve(self.payoffs)
+        with contextlib.suppress(_OutOfStepsError):
+            metrics |= self._admit(frozen(self.oracle.policy))
         self.oracle = self._new_oracle()
-        return metrics | {
-            "population": len(self.population),
-            "support": int(np.count_nonzero(self.weights)),
-            "gain": gain,
-        }
+        return metrics
 
-    def _seed(self) -> int:
-        return int(spawn(self.context.seed, len(self.population), _SEEDS)[-1])
+    def _admit(self, response: Policy) -> dict[str, float]:
+        before, payoffs = self.earlier_steps, np.pad(self.payoffs, (0, 1))
+        for other, member in enumerate(self.population):  # Against itself a member gets 0, since the seats take turns.
+            payoffs[-1, other] = won = self._payoff(response, member)
+            payoffs[other, -1] = -won if self.context.game.num_teams == 2 else self._payoff(member, response)
+        gain = float(payoffs[-1, :-1] @ self.weights)
+        self.population.append(response)
+        self.payoffs, self.weights, self.row_steps = payoffs, self.solve(payoffs), self.earlier_steps - before
+        return {"population": len(self.population), "support": int(np.count_nonzero(self.weights)), "gain": gain}
+
+    def _seed(self, members: int) -> int:
+        return int(spawn(self.context.seed, members, _SEEDS)[-1])
 
     def _new_oracle(self) -> PPO:
         """One member holds all the other seats of a game, as in the payoff table."""
-        context = self.context.against(self.agent(together=True), self._seed(), self.settings.oracle_steps)
-        oracle = PPO(self.settings, context)
+        seed = self._seed(len(self.population))
+        oracle = PPO(self.settings, self.context.against(self.agent(together=True), seed, self._oracle_steps()))
         if self.settings.warm_start:
             oracle.policy.load_state_dict(self.population[-1].state_dict())
         return oracle
 
-    def _fill_in_payoffs(self) -> None:
-        newest, two = len(self.population) - 1, self.context.game.num_teams == 2
-        self.payoffs = np.pad(self.payoffs, (0, 1))  # Against itself a member gets 0, since the seats take turns.
-        for other in range(newest):
-            self.payoffs[newest, other] = self._payoff(newest, other)
-            self.payoffs[other, newest] = -self.payoffs[newest, other] if two else self._payoff(other, newest)
+    def _oracle_steps(self) -> int:
+        """In a run that may not pass its steps, the last response takes what its row of the table leaves of them."""
+        usual, members, total = self.settings.oracle_steps, len(self.population), self.context.total_steps
+        if self.context.overrun:
+            return usual
+        if members == 1:  # Nothing tells yet what a row costs.
+            return min(usual, max(1, total // 2))
+        row = 2 * self.row_steps * members // (members - 1)  # Games may grow longer.
+        room = total - self.earlier_steps - row - self.next_steps
+        return room if 0 < room < 1.5 * usual + row else usual
 
-    def _payoff(self, one: int, rest: int) -> float:
-        rewards = []
+    def _payoff(self, one: Policy, rest: Policy) -> float:
+        rewards, seed = [], self._seed(len(self.population) + 1)
         for game in self.context.games:
-            agents = [self.context.agent(self.population[member]) for member in [one] + [rest] * (game.num_teams - 1)]
+            agents = [_Counted(self.context.agent(it), self._spend) for it in [one] + [rest] * (game.num_teams - 1)]
             count = -(-self.settings.payoff_games // game.num_teams) * game.num_teams
-            games = GameRecords.of(play_match(game, agents, count, self._seed(), keep_actions=False).games).rows
+            games = GameRecords.of(play_match(game, agents, count, seed, keep_actions=False).games).rows
             rewards.append(games["rewards"][np.arange(count), games["seats"][:, 0]].mean())
-            self.earlier_steps += int(games["length"].sum())
         return float(np.mean(rewards))
 
+    def _spend(self, steps: int) -> None:
+        if not self.context.overrun and self.earlier_steps + steps > self.context.total_steps:
+            raise _OutOfStepsError
+        self.earlier_steps += steps
+
     def state_dict(self) -> dict[str, Any]:
-        tables = {"payoffs": self.payoffs, "weights": self.weights, "earlier_steps": self.earlier_steps}
+        tables = {key: getattr(self, key) for key in ("payoffs", "weights", "earlier_steps", "row_steps")}
         return tables | {"population": [it.state_dict() for it in self.population], "oracle": self.oracle.state_dict()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -122,7 +144,22 @@ class PSRO:
         for policy, weights in zip(self.population, state["population"], strict=True):
             policy.load_state_dict(weights)
         count, self.earlier_steps = len(self.population), int(state["earlier_steps"])
+        self.row_steps = int(state.get("row_steps", 0))
         self.payoffs = checked(state, "payoffs", np.float64, (count, count), -1, 1)
         self.weights = checked(state, "weights", np.float64, (count,), 0, 1)
         self.oracle = self._new_oracle()
         self.oracle.load_state_dict(state["oracle"])
+
+
+class _OutOfStepsError(Exception):
+    """The run's steps have run out in the games of a row, so its response does not join."""
+
+
+class _Counted(Labelled):
+    def __init__(self, agent: Agent, spend: Callable[[int], None]) -> None:
+        super().__init__(agent.name, agent)
+        self._spend = spend
+
+    def choose(self, game: Game, states: Array, which: Array, rngs: Array) -> Array:
+        self._spend(len(which))
+        return super().choose(game, states, which, rngs)

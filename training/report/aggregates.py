@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from petri.compiled.record import Array
+from petri.evaluation.benchmark import NASH_CONV
 from petri.evaluation.intervals import TAIL
 
 Estimate = dict[str, Any]
@@ -33,6 +34,8 @@ class Scores(NamedTuple):
     """How many independent rounds of games lie behind them all. A round is the games of one seed of a match."""
     shared: Array | float = 0.0
     """The variance of their mean that comes from the games, and that the spread of the seeds may not show."""
+    anchors: tuple[float, float] = 0.0, 1.0
+    """The figures that count as 0 and as 1 in every estimate."""
 
     @classmethod
     def of_matches(cls, matches: Sequence[Array], agents: int) -> Self:
@@ -53,6 +56,15 @@ class Scores(NamedTuple):
         sets, mean = 1 if same_games else len(seeds), seeds.mean(axis=0)
         return cls(seeds, sets * math.ceil(games / agents), mean * (1 - mean) / (sets * games))
 
+    @classmethod
+    def of_nash_conv(cls, seeds: Array, random: float, best: float) -> Self:
+        """On a log scale. No games lie behind them."""
+        zero, one, *places = 1 - np.interp(np.log(np.maximum([random, best, *seeds], 1e-99)), np.log(NASH_CONV), [0, 1])
+        return cls(np.array(places), math.inf, anchors=(zero, one))
+
+    def normalised(self, figures: Array | list[float]) -> Array:
+        return np.asarray((np.asarray(figures) - self.anchors[0]) / (self.anchors[1] - self.anchors[0]))
+
     def luck(self) -> Array:
         """How much lower and higher the mean may be in other games."""
         return _share_margins(self.seeds.mean(axis=0), self.shared, self.rounds)
@@ -64,9 +76,10 @@ class Scores(NamedTuple):
 def mean_score(scores: Scores) -> Estimate:
     mean, count = scores.seeds.mean(axis=0), len(scores.seeds)
     if count < 2:
-        return _estimate(mean, None)
+        return _estimate(scores.normalised(mean), None)
     half = stdtrit(count - 1, _STUDENT) * np.sqrt(_variance_of_mean(scores.seeds))
-    return _estimate(mean, np.hypot(_skewed(half, mean, 1 - mean), scores.luck()))
+    found = _estimate(mean, np.hypot(_skewed(half, mean, 1 - mean), scores.luck()))
+    return {key: scores.normalised(figures).tolist() for key, figures in found.items()}
 
 
 def mean_figure(seeds: Array, least: float = -math.inf) -> Estimate:
@@ -99,12 +112,17 @@ def interquartile_mean(tasks: Sequence[Scores]) -> Estimate:
         abs(_middle_mean([it.moved(sign * it.luck()[side]) for it in tasks]) - value)
         for side, sign in enumerate((-1, 1))
     ]
-    return _estimate(value, np.hypot(_skewed(half, value, 1 - value), luck))
+    least, most = (_middle_mean([it.moved(amount) for it in tasks]).item() for amount in (-1, 1))
+    return _estimate(value, np.hypot(_skewed(half, value - least, most - value), luck), least, most)
 
 
 def profile(tasks: Sequence[Scores], thresholds: Array) -> Estimate:
     """The share of the runs above each threshold."""
-    return _over_tasks([_share(task, lambda seeds: seeds[:, None] > thresholds, task.luck()) for task in tasks])
+
+    def above(task: Scores, seeds: Array) -> Array:
+        return task.normalised(seeds)[:, None] > thresholds
+
+    return _over_tasks([_share(task, functools.partial(above, task), task.luck()) for task in tasks])
 
 
 def improvement(tasks: Sequence[Scores], others: Sequence[Scores]) -> Estimate:
@@ -130,7 +148,7 @@ def common_steps(curves: Sequence[Sequence[int]]) -> tuple[Array, Array]:
 
 def _middle_mean(tasks: Sequence[Scores]) -> Array:
     """A run that straddles a quartile counts for the part of it that lies inside."""
-    runs = np.concatenate([task.seeds for task in tasks])
+    runs = np.concatenate([task.normalised(task.seeds) for task in tasks])
     weights = np.concatenate([np.full(len(task.seeds), 1 / len(task.seeds) / len(tasks)) for task in tasks])
     order = np.argsort(runs)
     return np.asarray(2 * np.diff(weights[order].cumsum().clip(0.25, 0.75), prepend=0.25) @ runs[order])

@@ -9,14 +9,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from petri.compiled.record import Array
+from petri.core.game import Game
 from petri.errors import InvalidInputError, choose
 from petri.evaluation.benchmark import Benchmark, load_benchmark
+from petri.evaluation.seating import usual_seatings
 from petri.files.schema import Model, validate
 
 from ..study.results import POINTS, REFERENCE, TRACKS, Costs, MethodName, Point, Result, read_result, result_files
-from .aggregates import Scores, common_steps, ends, improvement, interquartile_mean, mean_figure, mean_score, profile
+from .aggregates import (
+    Estimate,
+    Scores,
+    common_steps,
+    ends,
+    improvement,
+    interquartile_mean,
+    mean_figure,
+    mean_score,
+    profile,
+)
 
-METRICS = ("score", "nash_conv", "sampled_nash_conv", "attack", "partners")
+METRICS = ("normalised", "score", "nash_conv", "sampled_nash_conv", "attack", "partners")
 MAX_METHODS = 28
 """On one track. A figure can tell no more apart."""
 _THRESHOLDS = np.linspace(0, 1, 101)
@@ -122,6 +135,7 @@ def comparison_of(shown: Sequence[Shown]) -> dict[str, Any]:
         "budgets": {name: task.budget for name, task in benchmark.tasks.items()},
         "curve": benchmark.curve.model_dump(),
         "ranked_tasks": ranked,
+        "ranked_by": {task: _ranked_by(benchmark, task) for task in benchmark.tasks},
         "tracks": [{"track": track, **_track(own, benchmark, ranked)} for track, own in by_track.items() if own],
     }
 
@@ -132,6 +146,10 @@ def _ranked_tasks(shown: Sequence[Shown], benchmark: Benchmark) -> list[str]:
     return [task for task in benchmark.tasks if task in (own or every.intersection(benchmark.core) or every)]
 
 
+def _ranked_by(benchmark: Benchmark, task: str) -> str:
+    return "normalised" if benchmark.tasks[task].scale else "score"
+
+
 def _track(shown: Sequence[Shown], benchmark: Benchmark, ranked: Sequence[str]) -> dict[str, Any]:
     tasks = [task for task in benchmark.tasks if any(it.result.task == task for it in shown)]
     methods: dict[str, dict[str, Any]] = {}
@@ -140,10 +158,10 @@ def _track(shown: Sequence[Shown], benchmark: Benchmark, ranked: Sequence[str]) 
         game = benchmark.tasks[task].scored_game()
         for it in (it for it in shown if it.result.task == task):
             method = methods.setdefault(it.label, {"label": it.label, "reference": it.is_reference, "tasks": {}})
-            panel = _played([seed.panel for seed in it.result.seeds], game.num_teams)
-            method["tasks"][task] = _cell(it.result, panel, game.num_teams, game.players)
-            if not it.result.violations:
-                lawful[it.label, task] = panel
+            measured = _scores(it.result, game)
+            method["tasks"][task] = _cell(it.result, measured, game)
+            if (ranked_by := _ranked_by(benchmark, task)) in measured and not it.result.violations:
+                lawful[it.label, task] = measured[ranked_by]
     scores = {
         label: [lawful[label, task] for task in ranked]
         for label in methods
@@ -164,26 +182,51 @@ def _track(shown: Sequence[Shown], benchmark: Benchmark, ranked: Sequence[str]) 
     }
 
 
-def _played(seeds: Sequence[Mapping[str, str]], agents: int) -> Scores:
-    """From each seed's outcomes by opponent."""
+def _points(seeds: Sequence[Mapping[str, str]]) -> list[Array]:
+    """For each opponent (seeds, games), from each seed's outcomes."""
     letters = (np.frombuffer("".join(seed[name] for seed in seeds).encode(), np.uint8) for name in seeds[0])
-    return Scores.of_matches([_POINTS[match].reshape(len(seeds), -1) for match in letters], agents)
+    return [_POINTS[match].reshape(len(seeds), -1) for match in letters]
 
 
-def _cell(result: Result, panel: Scores, teams: int, players: int) -> dict[str, Any]:
-    cell: dict[str, Any] = {"checked": result.checked, "violations": result.violations}
-    cell["tuning_trials"] = result.tuning_trials
-    scores = {"score": panel}
+def _scores(result: Result, game: Game) -> dict[str, Scores]:
+    """By metric. A scale of NashConv ranks a sampled figure too, which tends to be the worse."""
+    scores = {"score": Scores.of_matches(_points([seed.panel for seed in result.seeds]), game.num_teams)}
     if result.seeds[0].partners:
-        scores["partners"] = _played([seed.partners for seed in result.seeds], players)
+        scores["partners"] = Scores.of_matches(_points([seed.partners for seed in result.seeds]), game.players)
     if attacks := [seed.attack for seed in result.seeds if seed.attack]:
         figures, games = np.array([it.score for it in attacks]), max(1, min(it.games for it in attacks))
-        scores["attack"] = Scores.of_means(figures, games, teams, same_games=True)
+        scores["attack"] = Scores.of_means(figures, games, game.num_teams, same_games=True)
+    scale, nash_conv = result.benchmark.tasks[result.task].scale, [seed.nash_conv for seed in result.seeds]
+    if scale and scale.metric == "score":
+        scores["normalised"] = scores["score"]._replace(anchors=(scale.random, scale.best))
+    elif scale and None not in nash_conv:
+        scores["normalised"] = Scores.of_nash_conv(np.array(nash_conv), scale.random, scale.best)
+    return scores
+
+
+def _figure(mean: Estimate, seeds: Iterable[float]) -> dict[str, Any]:
+    return {"value": mean["value"], "interval": ends(mean["interval"]), "seeds": list(map(float, seeds))}
+
+
+def _by_seat(result: Result, game: Game) -> list[dict[str, Any]]:
+    """The score against the panel from each seat, or team."""
+    seats = usual_seatings(game, game.num_teams, result.benchmark.seed)[:, 0]
+    matches, found = _points([seed.panel for seed in result.seeds]), []
+    for seat in range(game.num_teams):
+        scores = Scores.of_matches([points[:, np.resize(seats, points.shape[1]) == seat] for points in matches], 1)
+        found.append(_figure(mean_score(scores), scores.seeds))
+    return found
+
+
+def _cell(result: Result, scores: Mapping[str, Scores], game: Game) -> dict[str, Any]:
+    cell: dict[str, Any] = {"checked": result.checked, "violations": result.violations}
+    cell |= {"tuning_trials": result.tuning_trials, "by_seat": _by_seat(result, game)}
     measured = [seed.metrics() for seed in result.seeds]
     for metric in METRICS:
-        if values := [found[metric] for found in measured if metric in found]:
-            mean = mean_score(scores[metric]) if metric in scores else mean_figure(np.array(values), 0)
-            cell[metric] = {"value": mean["value"], "interval": ends(mean["interval"]), "seeds": values}
+        if own := scores.get(metric):
+            cell[metric] = _figure(mean_score(own), own.normalised(own.seeds))
+        elif values := [found[metric] for found in measured if metric in found]:
+            cell[metric] = _figure(mean_figure(np.array(values), 0), values)
     for cost in Costs.model_fields:
         costs = [getattr(seed, cost) for seed in result.seeds]
         cell[cost] = None if None in costs else statistics.fmean(costs)
@@ -192,7 +235,7 @@ def _cell(result: Result, panel: Scores, teams: int, players: int) -> dict[str, 
         for seed in result.seeds
         if seed.curve
     ]
-    cell["mean_curve"] = _mean_curve(cell["curves"], result, teams) if cell["curves"] else None
+    cell["mean_curve"] = _mean_curve(cell["curves"], result, game.num_teams) if cell["curves"] else None
     return cell
 
 

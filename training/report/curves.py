@@ -19,6 +19,7 @@ from petri.errors import InvalidInputError, choose
 
 from ..config import method_name
 from ..run import logger, metrics
+from ..run.budget import Strides
 from ..run.folder import RunFolder
 from ..run.metrics import is_score, pinned_metric, read_metrics
 from ..sweep.config import dotted
@@ -43,6 +44,7 @@ class _Run:
     """None for a logged run that has not finished."""
     steps: int
     """How far it has come."""
+    finished: bool
     games: int
     """In each of its evaluations."""
     columns: dict[str, dict[int, float]]
@@ -98,9 +100,9 @@ def _is_a_run(path: Path) -> bool:
 
 def _read_run(folder: Path) -> _Run:
     columns: dict[str, dict[int, float]] = defaultdict(dict)
-    steps = 0
+    steps, logged = 0, []
     for row in read_metrics(folder / metrics.FILE):
-        steps = int(row.pop("steps"))
+        logged.append(steps := int(row.pop("steps")))
         for name, value in row.items():
             if math.isfinite(value):
                 columns[name][steps] = value
@@ -108,12 +110,14 @@ def _read_run(folder: Path) -> _Run:
         log = logger.read_log(folder)
         spec = GameSpec.of(log.make_stored_game())
         settings = dotted({"parameters": spec.parameters}) | log.settings
-        return _Run(folder, log.name, spec, log.seed, settings, log.steps, steps, log.games, dict(columns))
+        finished = log.steps is not None and steps >= log.steps
+        return _Run(folder, log.name, spec, log.seed, settings, log.steps, steps, finished, log.games, dict(columns))
     config = RunFolder(folder).read_config()
     settings = dotted(config.model_dump(mode="json", exclude={"seed", "variant", "settings"})) | config.settings
     settings["device"] = config.device.replace("auto", "cpu")  # A sweep writes `cpu`, which parts no two runs.
     method, games = method_name(config.algorithm), config.evaluation.games
-    return _Run(folder, method, config, config.seed, settings, config.steps, steps, games, dict(columns))
+    finished = steps > Strides.of(logged).last_start(config)
+    return _Run(folder, method, config, config.seed, settings, config.steps, steps, finished, games, dict(columns))
 
 
 def _chosen_metric(runs: list[_Run], metric: str | None) -> str:
@@ -171,10 +175,10 @@ def _average(group: list[_Run], metric: str, warn: Callable[[str], None]) -> dic
     intervals = map(ends, zip(*mean["interval"], strict=True)) if mean["interval"] else [None] * len(steps)
     runs = []
     for run, curve in zip(group, curves, strict=True):
-        if not (finished := run.budget is not None and run.steps >= run.budget):
+        if not run.finished:
             budget = "an unfinished run" if run.budget is None else f"{run.budget:,}"
             warn(f"{run.folder} is at step {run.steps:,} of {budget}; its group ends at {steps[-1]:,}")
-        about = {"folder": str(run.folder), "seed": run.seed, "finished": finished}
+        about = {"folder": str(run.folder), "seed": run.seed, "finished": run.finished}
         runs.append(about | {"steps": list(curve), "values": list(curve.values())})
     points = [
         {"steps": step, "mean": centre, "interval": interval}

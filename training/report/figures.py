@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from .style import drawn, look, tidy
+from .tables import scale_name
 
 Track = dict[str, Any]
 _ACROSS = 4
@@ -21,9 +22,13 @@ def figures(comparison: dict[str, Any], file_format: str) -> Iterator[tuple[str,
     for track in comparison["tracks"]:
         tables = [table for table in comparison.get("cross_play", ()) if table["track"] == track["track"]]
         makers: dict[str, tuple[object, Callable[..., Figure], tuple[Any, ...]]] = {
-            "scores": (True, _scores, (track, comparison["ranked_tasks"])),
+            "scores": (True, _scores, (track, comparison)),
             "improvement": (track["improvement"], _improvement, (track,)),
-            "profiles": (any(method["profile"] for method in track["methods"]), _profiles, (track,)),
+            "profiles": (
+                any(method["profile"] for method in track["methods"]),
+                _profiles,
+                (track, scale_name(comparison)),
+            ),
             "curves-by-steps": (_mean_curves(track, "steps"), _curves, (track, "steps", opponent)),
             "curves-by-cpu": (_mean_curves(track, "cpu_seconds"), _curves, (track, "cpu_seconds", opponent)),
             "cross-play": (tables, _cross_play, (tables,)),
@@ -42,10 +47,11 @@ def _panels(count: int, width: float, height: float, margin: float = 0, **shared
     return figure, panels[:count]
 
 
-def _scores(track: Track, ranked: list[str]) -> Figure:
+def _scores(track: Track, comparison: dict[str, Any]) -> Figure:
+    ranked, metrics = comparison["ranked_tasks"], comparison["ranked_by"]
     methods, tasks = track["methods"], [task for task in ranked if task in track["tasks"]] or track["tasks"]
     columns = {"IQM over the tasks": [method["iqm"] for method in methods]} if methods[0]["iqm"] else {}
-    columns |= {task: [method["tasks"].get(task, {}).get("score") for method in methods] for task in tasks}
+    columns |= {task: [method["tasks"].get(task, {}).get(metrics[task]) for method in methods] for task in tasks}
     rows = [row for row in range(len(methods)) if any(column[row] for column in columns.values())]
     figure, panels = _panels(len(columns), 2.3, 1.1 + 0.3 * len(rows), 1.2, sharey=True)
     for axes, (title, column) in zip(panels, columns.items(), strict=True):
@@ -60,7 +66,8 @@ def _scores(track: Track, ranked: list[str]) -> Figure:
         axes.set(title=title, ylim=(len(rows) - 0.5, -0.5))
         axes.set_yticks(range(len(rows)), [methods[row]["label"] for row in rows])
         tidy(axes)
-    figure.supxlabel(f"Score against the panel, {track['track']} track. Band: 95% interval. Dots: seeds.", fontsize=9)
+    caption = f"{scale_name(comparison)}, {track['track']} track. Band: 95% interval. Dots: seeds."
+    figure.supxlabel(caption, fontsize=9)
     return figure
 
 
@@ -110,7 +117,7 @@ def _legend(figure: Figure, lines: dict[str, Any]) -> None:
         text.set_text(label)
 
 
-def _profiles(track: Track) -> Figure:
+def _profiles(track: Track, scale: str) -> Figure:
     (figure, (axes,)), lines = _panels(1, 4.6, 3.4, 1.6), {}
     for index, method in enumerate(track["methods"]):
         if shares := method["profile"]:
@@ -119,7 +126,7 @@ def _profiles(track: Track) -> Figure:
                 axes.fill_between(
                     track["thresholds"], *shares["interval"], color=look(index)["color"], alpha=0.08, lw=0
                 )
-    axes.set(xlabel="score against the panel", ylabel="share of the runs above it", xlim=(0, 1))
+    axes.set(xlabel=scale.lower(), ylabel="share of the runs above it", xlim=(0, 1))
     tidy(axes)
     _legend(figure, lines)
     return figure

@@ -29,8 +29,9 @@ def as_marl_eval(comparison: dict[str, Any], track: dict[str, Any]) -> dict[str,
     points, names = max(_FEWEST_POINTS, comparison["curve"]["points"]), _names(methods)
     for task, budget in budgets.items():
         steps = [budget * number // points for number in range(1, points + 1)]
+        metric = comparison["ranked_by"][task]
         found["petri" if len(set(budgets.values())) == 1 else f"petri-{budget}"][task] = {
-            name: {f"run_{seed}": _run(cells[task], seed, steps) for seed in seeds}
+            name: {f"run_{seed}": _run(cells[task], metric, seed, steps) for seed in seeds}
             for name, cells in zip(names, methods.values(), strict=True)
         }
     return dict(found)
@@ -50,9 +51,9 @@ def _has_curves(cell: dict[str, Any]) -> bool:
     return len(cell["curves"]) == len(cell["score"]["seeds"])
 
 
-def _run(cell: dict[str, Any], seed: int, steps: list[int]) -> dict[str, Any]:
+def _run(cell: dict[str, Any], metric: str, seed: int, steps: list[int]) -> dict[str, Any]:
     """Up to its first evaluation a curve rises from 0, so that no figure shows before it was reached."""
     curve = cell["curves"][seed]
     scores = np.interp(steps, [0, *curve["steps"]], [0, *curve["score"]]).tolist()
     run = {f"step_{index + 1}": {"step_count": at, "score": [scores[index]]} for index, at in enumerate(steps)}
-    return run | {"absolute_metrics": {"score": [cell["score"]["seeds"][seed]]}}
+    return run | {"absolute_metrics": {"score": [cell[metric]["seeds"][seed]]}}

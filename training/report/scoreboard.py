@@ -15,7 +15,7 @@ from petri.files.storage import read_saved, write_atomically
 
 from .figures import figures
 from .marl_eval import as_marl_eval
-from .tables import as_csv, as_latex, as_markdown, tables
+from .tables import as_csv, as_latex, as_markdown, scoreboards, tables
 
 REPORT = "report.json"
 _FILES_OF_0_2 = (
@@ -24,7 +24,9 @@ _FILES_OF_0_2 = (
 
 
 def print_comparison(comparison: dict[str, Any]) -> None:
-    for title, (headings, *rows) in tables(comparison):
+    """The scoreboards come last, where a terminal still shows them."""
+    every, first = list(tables(comparison)), len(list(scoreboards(comparison)))
+    for title, (headings, *rows) in every[first:] + every[:first]:
         typer.echo(f"{title}:")
         print_table(headings, rows)
         typer.echo()
@@ -35,7 +37,9 @@ def print_comparison(comparison: dict[str, Any]) -> None:
             ["", *table["methods"]], [[label, *row] for label, row in zip(table["methods"], cells, strict=True)]
         )
         typer.echo()
-    typer.echo("Brackets give 95% intervals over the training seeds and the games.")
+    typer.echo(
+        "Brackets give 95% intervals over the training seeds and the games. For NashConv and attacks, lower is better."
+    )
     for track in comparison["tracks"]:
         for method in track["methods"]:
             for task, cell in method["tasks"].items():

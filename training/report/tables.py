@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from pylatexenc.latexencode import UnicodeToLatexEncoder
@@ -13,8 +13,10 @@ from petri.files.storage import as_cell
 from ..study.results import Costs
 from .comparison import METRICS
 
-_HEADINGS = {"score": "", "nash_conv": " NashConv", "sampled_nash_conv": " sampled NashConv"}
-_HEADINGS |= {"attack": " attack", "partners": " with partners"}
+Table = tuple[str, list[list[str]]]
+"""Its title, and its rows after one of headings."""
+_HEADINGS = {"nash_conv": "NashConv", "sampled_nash_conv": "sampled NashConv", "partners": "with partners"}
+_HEADINGS |= {"simulated_steps": "simulated steps", "cpu_seconds": "CPU seconds"}
 _BROKE, _DECLARED = " (broke the rules)", " (declared)"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -29,52 +31,70 @@ def shown(figure: dict[str, Any] | None) -> str:
     return f"{figure['value']:.3f}{interval}"
 
 
-def marked(method: dict[str, Any]) -> str:
-    cells = method["tasks"].values()
+def _mark(cells: Collection[dict[str, Any]]) -> str:
     broke, checked = any(cell["violations"] for cell in cells), all(cell["checked"] for cell in cells)
-    return str(method["label"]) + (_BROKE if broke else "" if checked else _DECLARED)
+    return _BROKE if broke else "" if checked else _DECLARED
 
 
-def tables(comparison: dict[str, Any]) -> Iterator[tuple[str, list[list[str]]]]:
-    """Each with its title, and with its headings as the first row."""
+def scale_name(comparison: dict[str, Any]) -> str:
+    """Of the figures that are ranked."""
+    is_normalised = any(comparison["ranked_by"][task] == "normalised" for task in comparison["ranked_tasks"])
+    return "Normalised score" if is_normalised else "Score against the panel"
+
+
+def tables(comparison: dict[str, Any]) -> Iterator[Table]:
+    """The scoreboards, and then a table for each track and task."""
+    yield from scoreboards(comparison)
     for track in comparison["tracks"]:
-        name, methods = track["track"], track["methods"]
-        ranked = [(task, "score") for task in comparison["ranked_tasks"] if task in track["tasks"]]
-        others = [(task, "score") for task in track["tasks"] if task not in comparison["ranked_tasks"]]
-        further = [(task, metric) for metric in METRICS[1:] for task in track["tasks"]]
-        for title, columns, has_iqm in (
-            (f"Scores against the panel, {name} track", ranked, True),
-            (f"Scores on the other tasks, {name} track", others, False),
-            (f"NashConv and attacks, where lower is better, and scores with partners, {name} track", further, False),
-        ):
-            figures = [[method["tasks"].get(task, {}).get(metric) for task, metric in columns] for method in methods]
-            kept = [index for index, column in enumerate(zip(*figures, strict=True)) if any(column)]
-            headings = [columns[index][0] + _HEADINGS[columns[index][1]] for index in kept]
-            trials = [_trials(method, [columns[index][0] for index in kept]) for method in methods]
-            rows = [
-                [marked(method), *[shown(method["iqm"])] * has_iqm, *(shown(row[index]) for index in kept)]
-                + [tried] * any(trials)
-                for method, row, tried in zip(methods, figures, trials, strict=True)
-                if any(row)
-            ]
-            if rows:
-                yield title, [["method", *["IQM"] * has_iqm, *headings, *["tuning trials"] * any(trials)], *rows]
+        for task in track["tasks"]:
+            cells = ((method["label"], method["tasks"].get(task)) for method in track["methods"])
+            rows = [{"method": label + _mark([cell]), **_details(cell)} for label, cell in cells if cell]
+            yield _table(f"{task}, {track['track']} track", rows)
 
 
-def _trials(method: dict[str, Any], tasks: list[str]) -> str:
+def scoreboards(comparison: dict[str, Any]) -> Iterator[Table]:
+    """One for each track that has results on the ranked tasks."""
+    for track in comparison["tracks"]:
+        rows = []
+        for method in track["methods"]:
+            if cells := {task: method["tasks"][task] for task in comparison["ranked_tasks"] if task in method["tasks"]}:
+                row = {"method": method["label"] + _mark(method["tasks"].values()), "IQM": shown(method["iqm"])}
+                row |= dict.fromkeys(comparison["ranked_tasks"], "")
+                row |= {task: shown(cell.get(comparison["ranked_by"][task])) for task, cell in cells.items()}
+                rows.append(row | {"tuning trials": _trials(cells.values())})
+        if rows:
+            yield _table(f"{scale_name(comparison)}, {track['track']} track", rows)
+
+
+def _table(title: str, rows: list[dict[str, str]]) -> Table:
+    """Without the columns that are empty."""
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    return title, [headings, *([row[heading] for heading in headings] for row in rows)]
+
+
+def _details(cell: dict[str, Any]) -> dict[str, str]:
+    row = {_HEADINGS.get(metric, metric): shown(cell.get(metric)) for metric in METRICS}
+    row |= {"by seat": ", ".join(f"{it['value']:.2f}" for it in cell["by_seat"])}
+    row |= {"seeds": str(len(cell["score"]["seeds"]))}
+    for cost in Costs.model_fields:
+        row[_HEADINGS.get(cost, cost)] = f"{cell[cost]:,.0f}" if cell[cost] else ""
+    return row | {"tuning trials": _trials([cell])}
+
+
+def _trials(cells: Iterable[dict[str, Any]]) -> str:
     """One number if it holds on all these tasks, and else each task's, with `?` where none is stated."""
-    counts = [method["tasks"][task]["tuning_trials"] for task in tasks if task in method["tasks"]]
+    counts = [cell["tuning_trials"] for cell in cells]
     if len(set(counts)) > 1:
         return ", ".join("?" if count is None else str(count) for count in counts)
-    return "" if not counts or counts[0] is None else str(counts[0])
+    return "" if counts[0] is None else str(counts[0])
 
 
 def as_markdown(comparison: dict[str, Any]) -> str:
-    return "\n".join(markdown_tables(comparison))
+    return "\n".join(markdown_tables(tables(comparison)))
 
 
-def markdown_tables(comparison: dict[str, Any]) -> Iterator[str]:
-    for title, (headings, *rows) in tables(comparison):
+def markdown_tables(some: Iterable[Table]) -> Iterator[str]:
+    for title, (headings, *rows) in some:
         plain = ([re.sub(r"([\\`*_\[\]<>|&~$!#@:])", r"\\\1", label), *figures] for label, *figures in rows)
         lines = [f"| {' | '.join(row)} |" for row in (headings, *plain)]
         yield "\n".join([f"{title}:", "", lines[0], "|---" * len(headings) + "|", *lines[1:], ""])
@@ -104,9 +124,11 @@ def as_csv(comparison: dict[str, Any]) -> bytes:
             about = track["track"], as_cell(method["label"])
             for task, cell in method["tasks"].items():
                 rules = "; ".join(cell["violations"]) or ("kept" if cell["checked"] else "declared")
-                for metric in filter(cell.get, METRICS):
-                    rest = len(cell[metric]["seeds"]), *map(cell.get, Costs.model_fields), as_cell(rules)
-                    writer.writerow([*about, task, metric, *_numbers(cell[metric]), *rest, cell["tuning_trials"]])
+                found = {metric: cell[metric] for metric in filter(cell.get, METRICS)}
+                found |= {f"score_in_seat_{seat}": figure for seat, figure in enumerate(cell["by_seat"])}
+                for metric, figure in found.items():
+                    rest = len(figure["seeds"]), *map(cell.get, Costs.model_fields), as_cell(rules)
+                    writer.writerow([*about, task, metric, *_numbers(figure), *rest, cell["tuning_trials"]])
             if method["iqm"]:
                 blank = [""] * (3 + len(Costs.model_fields))
                 writer.writerow([*about, " ".join(comparison["ranked_tasks"]), "iqm", *_numbers(method["iqm"]), *blank])

@@ -17,9 +17,10 @@ from ..networks.encoder import Encoder
 from ..networks.inputs import Inputs
 from . import episodes
 from .targets import Targets
-from .transitions import ENDED, Transitions
+from .transitions import ENDED, PENDING, Transitions
 
 MAX_CAPACITY = 100_000_000
+MAX_N_STEP = 4096
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,13 @@ class Sample(Targets):
     actions: Array
     """(N,) int64: action numbers."""
     rewards: Array
-    """(N,) float32: all that the mover was paid until it moved again, or the game ended."""
+    """(N,) float32: all that the mover was paid until its next move, or the end of the game."""
     done: Array
     """(N,) bool: whether the game ended first."""
     next_inputs: Inputs
     """What the same seat saw at its next move. Where `done`, it repeats `inputs`."""
+    discounts: Array
+    """(N,) float32: the weight of that position's value in the return: 0 where `done`, else a power of `gamma`."""
     episodes: Array
     steps: Array
     games: tuple[Game, ...]
@@ -48,19 +51,24 @@ class Sample(Targets):
 
 
 class ReplayBuffer:
-    """The latest `capacity` moves. Samples are read as the network of `agent` reads positions."""
+    """The latest `capacity` moves. Samples are read as the network of `agent` reads positions.
 
-    def __init__(self, agent: NetworkAgent, capacity: int, seed: int) -> None:
+    With `n_step`, a sample's next move is so many of the seat's own moves on, or else its last in the rollout, and the
+    rewards on the way are discounted by `gamma`.
+    """
+
+    def __init__(self, agent: NetworkAgent, capacity: int, seed: int, *, n_step: int = 1, gamma: float = 1.0) -> None:
         if agent.remembers:
             raise InvalidInputError(
                 "a replay buffer holds single positions, so it needs network.stack of 1, and no memory"
             )
         self.capacity, self._added = check_count("capacity", capacity, 1, MAX_CAPACITY), 0
+        self._n_step, self._gamma = check_count("n_step", n_step, 1, MAX_N_STEP), gamma
         self._encoders = [Encoder(game, agent.policy.config) for game in agent.trained_for]
         self._generator = np.random.default_rng([seed, capacity])
         self._episodes = np.full(capacity, None, object)
         self._steps, self._next_steps, self._actions = (np.zeros(capacity, np.int64) for _ in range(3))
-        self._rewards = np.zeros(capacity, np.float32)
+        self._rewards, self._discounts = np.zeros(capacity, np.float32), np.zeros(capacity, np.float32)
         self._loaded: list[episodes.Episode] = []
         """From a checkpoint, until the next rollout shows which of them go on."""
 
@@ -80,10 +88,21 @@ class ReplayBuffer:
         slots, self._added = self._slots(len(rows)), self._added + len(rows)
         rows, slots = rows[slots < self.capacity], slots[slots < self.capacity]
         self._episodes[slots], self._steps[slots] = rollout.episodes[rows], rollout.steps[rows]
-        self._next_steps[slots] = rollout.steps[
-            np.where(rollout.successors[rows] == ENDED, rows, rollout.successors[rows])
-        ]
-        self._actions[slots], self._rewards[slots] = rollout.actions[rows], rollout.rewards[rows]
+        later, self._rewards[slots], self._discounts[slots] = self._followed(rollout, rows)
+        self._next_steps[slots] = rollout.steps[np.where(later == ENDED, rows, later)]
+        self._actions[slots] = rollout.actions[rows]
+
+    def _followed(self, rollout: Transitions, rows: Array) -> tuple[Array, Array, Array]:
+        """The row that each leads to, or ENDED; the rewards on the way; and the discount at the end of it."""
+        later, rewards, discounts = rows.copy(), np.zeros(len(rows)), np.ones(len(rows))
+        going = np.arange(len(rows))
+        for _ in range(self._n_step):
+            rewards[going] += discounts[going] * rollout.rewards[later[going]]
+            discounts[going] *= self._gamma
+            later[going] = rollout.successors[later[going]]
+            if not len(going := going[(later[going] != ENDED) & (rollout.successors[later[going]] != PENDING)]):
+                break
+        return later, rewards, discounts * (later != ENDED)
 
     def sample(self, count: int, *, successors: bool = True) -> Sample:
         """Moves drawn evenly, with replacement. Without `successors`, `next_inputs` only repeats `inputs`."""
@@ -97,7 +116,8 @@ class ReplayBuffer:
         slots = drawn[np.argsort(setups, kind="stable")]
         done = self._next_steps[slots] == self._steps[slots]
         origins = self._episodes[slots], self._steps[slots], tuple(encoder.game for encoder in self._encoders)
-        return Sample(Inputs.join(now), self._actions[slots], self._rewards[slots], done, Inputs.join(later), *origins)
+        own = self._actions[slots], self._rewards[slots], done, Inputs.join(later), self._discounts[slots]
+        return Sample(Inputs.join(now), *own, *origins)
 
     def _encode(self, setup: int, slots: Array, successors: bool) -> list[Inputs]:
         encode, games, rows = self._encoders[setup], self._episodes[slots].tolist(), np.arange(len(slots))
@@ -118,7 +138,8 @@ class ReplayBuffer:
             episodes.pack([episode for episode in games if episode.setup == setup], lengths[setups == setup])
             for setup in range(len(self._encoders))
         ]
-        rows = {name: getattr(self, f"_{name}")[filled] for name in ("steps", "next_steps", "actions", "rewards")}
+        columns = ("steps", "next_steps", "actions", "rewards", "discounts")
+        rows = {name: getattr(self, f"_{name}")[filled] for name in columns}
         generator = self._generator.bit_generator.state
         return {"added": self._added, "generator": generator, "games": by_setup, "owners": owners, **rows}
 
@@ -137,6 +158,8 @@ class ReplayBuffer:
         self._steps[filled] = checked(state, "steps", np.int64, shape, 0, self._next_steps[filled])
         self._actions[filled] = checked(state, "actions", np.int64, shape, 0, last_action)
         self._rewards[filled] = checked(state, "rewards", np.float32, shape)
+        one_step = np.float32(self._gamma) * (self._next_steps[filled] != self._steps[filled])  # As 0.2 stored them.
+        self._discounts[filled] = checked({"discounts": one_step, **state}, "discounts", np.float32, shape)
 
 
 class Reservoir(ReplayBuffer):

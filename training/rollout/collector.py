@@ -59,7 +59,7 @@ class Collector:
                 own,
                 behaviour,
                 margin,
-                None if openings is None else StartStates(openings, game, setup, own),
+                None if openings is None else StartStates(openings, game, setup, own, behaviour.stateless()),
             )
             for setup, (game, share, own) in enumerate(zip(games, shares, seeds, strict=True))
         ]

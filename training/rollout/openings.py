@@ -1,14 +1,15 @@
 """Where training games begin and how long they last, so that most moves are made where games are decided."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from pydantic import Field
 
+from petri.agents.base import Agent
 from petri.agents.loading import load_agent
 from petri.compiled.record import Array
-from petri.compiled.rng import SEED_BITS
+from petri.compiled.rng import SEED_BITS, generators
 from petri.core.game import ChooseBoards, Game
 from petri.files.schema import Count, Model, Natural
 from petri.search.planning import begin_turns
@@ -20,6 +21,8 @@ from .episodes import Episode
 
 _KEPT = 0.05
 """The share of the opening positions that go into the archive."""
+_DRAWS = 12
+"""The setups among which an even one is looked for."""
 
 
 class Openings(Model):
@@ -30,6 +33,8 @@ class Openings(Model):
     capacity: Annotated[Count, Field(le=100_000)] = 4096
     perturbed: Share = 0.2
     """The share of the games in which `careful` plays the first turn from there."""
+    lopsided: Share = 1.0
+    """A setup that the network values beyond this, for either side, gives way to another. 1 takes every setup."""
     horizon: Natural = 0
     """The step at which a game is cut short, and valued by the network. 0 is never."""
     played_out: Share = 0.1
@@ -42,8 +47,8 @@ class StartStates:
     choose_boards: ChooseBoards | None = None
     """For the games that begin at the start. One from the archive stays on its board."""
 
-    def __init__(self, settings: Openings, game: Game, setup: int, seed: int) -> None:
-        self._settings, self._game, self._setup = settings, game, setup
+    def __init__(self, settings: Openings, game: Game, setup: int, seed: int, judge: Agent) -> None:
+        self._settings, self._game, self._setup, self._judge = settings, game, setup, judge
         self._generator, self._careful = np.random.default_rng([seed, 1]), load_agent("careful", 0)
         self._kept: list[Episode] = []
 
@@ -68,6 +73,8 @@ class StartStates:
         seeds = random.integers(2**SEED_BITS, size=count)
         archived = random.random(count) < settings.archived * bool(self._kept)
         seeds[~archived] = game.chosen_seeds(self.choose_boards, seeds[~archived])
+        if settings.lopsided < 1 and not archived.all():
+            seeds[~archived] = self._even(seeds[~archived])
         begun = [Episode(self._setup, seed) for seed in seeds.tolist()]
         for row in np.flatnonzero(archived):
             kept = self._kept[random.integers(len(self._kept))]
@@ -86,6 +93,15 @@ class StartStates:
             states[row] = unperturbed[row]
             del begun[row].actions[lengths[row] :]
         return states, begun
+
+    def _even(self, seeds: Array) -> Array:
+        """Each seed, or the first of some others whose setup is not lopsided, or else the most even of them."""
+        game, others = self._game, self._generator.integers(2**SEED_BITS, size=len(seeds) * (_DRAWS - 1))
+        drawn = np.concatenate([seeds, game.chosen_seeds(self.choose_boards, others)])
+        values = self._judge.values(game, game.start(drawn), np.arange(len(drawn)), generators(0, len(drawn)))
+        leans = np.abs(cast(Array, values)).clip(self._settings.lopsided).reshape(_DRAWS, -1)
+        even: Array = drawn.reshape(_DRAWS, -1)[leans.argmin(axis=0), np.arange(len(seeds))]
+        return even
 
     def state_dict(self) -> dict[str, Any]:
         lengths = np.array([len(episode.actions) for episode in self._kept], np.int64)

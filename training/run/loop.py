@@ -25,6 +25,7 @@ from ..algorithms.optimisation import DivergedError
 from ..algorithms.registry import resolve_config
 from ..algorithms.tracking import explain_lost
 from ..config import Config, Share
+from .budget import Strides
 from .callbacks import Callback, call_all
 from .evaluation import Evaluator
 from .fingerprints import of_code, of_opponents
@@ -70,6 +71,7 @@ class _Progress(Model):
     opponents: dict[str, str] = {}
     code: dict[str, str] = {}
     """Fingerprints, by name."""
+    strides: Strides = Strides()
 
 
 def train(
@@ -151,7 +153,8 @@ def _resumed(folder: RunFolder, config: Config, trust: bool, *, same_code: bool)
                     f"Choose another folder, or go on all the same with `petri train --resume {folder.path}`"
                 )
         with trainer_for(config, trust, saved, folder.last) as trainer:
-            if trainer.steps < config.steps and (cause := _lost_state(trainer)):
+            goes_on = saved is not None and trainer.steps <= progress.strides.last_start(config)
+            if goes_on and (cause := _lost_state(trainer)):
                 raise InvalidInputError(f"{folder.path} cannot go on: {cause}")
             run = checked_run(trainer, trust)
             if saved is not None:
@@ -192,12 +195,16 @@ class _Run:
         )
         if evaluation.setups:
             self.evaluator.check(trainer.agent())
-        self.seconds, self.top_score = 0.0, 0.0
+        self.seconds, self.top_score, self.strides = 0.0, 0.0, Strides()
         self.best_scores: dict[str, float] = {}
         self._opponents, self._code = of_opponents(config), of_code(config)
 
+    @property
+    def is_finished(self) -> bool:
+        return self.trainer.steps > self.strides.last_start(self.config)
+
     def go_on_from(self, progress: _Progress, folder: RunFolder) -> None:
-        self.seconds = progress.seconds
+        self.seconds, self.strides = progress.seconds, progress.strides
         if folder.best.exists():
             folder.check_best()
         elif progress.scores:
@@ -215,12 +222,12 @@ class _Run:
             remedy = f"Mend that, then go on from the last checkpoint with --resume {folder.path}"
             raise type(error)(f"{error}. {remedy}") from error
         steps, matches = self.trainer.steps, {}
-        if self.best_scores and (steps >= self.config.steps or not is_signalled):
+        if self.best_scores and (self.is_finished or not is_signalled):
             with evaluating(agent := self.trainer.agent_of(folder.best)):
                 matches = self.evaluator.play(agent, -1)  # The best of many evaluations is partly luck.
         scores = {name: match.score() for name, match in matches.items()}
         intervals = {name: match.interval() for name, match in matches.items()}
-        return Result(folder.path, steps, self.seconds, steps >= self.config.steps, scores, intervals)
+        return Result(folder.path, steps, self.seconds, self.is_finished, scores, intervals)
 
     def _train(self, folder: RunFolder, callbacks: Sequence[Callback], show_progress: bool) -> bool:
         """Returns whether a signal came."""
@@ -233,10 +240,11 @@ class _Run:
         ):
             self._begin(folder)
             started, saved = time.monotonic() - self.seconds, time.monotonic()
-            while trainer.steps < config.steps and goes_on and not stop.is_set():
+            while not self.is_finished and goes_on and not stop.is_set():
                 before, every = trainer.steps, config.evaluation.every
                 metrics = trainer.iterate()
-                if due := trainer.steps // every > before // every or trainer.steps >= config.steps:
+                self.strides = self.strides.after(trainer.steps - before, trainer.next_steps)
+                if due := trainer.steps // every > before // every or self.is_finished:
                     metrics |= (scores := self._evaluate(folder))
                     bar.say(f"step {trainer.steps:,}: " + ", ".join(f"{k} {v:.3f}" for k, v in scores.items()))
                     if all(records := trainer.of_all_workers("usage")):
@@ -259,7 +267,7 @@ class _Run:
 
     def _begin(self, folder: RunFolder) -> None:
         """Whatever happens next, the folder can be resumed and, after any step, played."""
-        trainer, finished = self.trainer, self.trainer.steps >= self.config.steps
+        trainer, finished = self.trainer, self.is_finished
         if not finished:
             packages = getattr(trainer.algorithm, "packages", ())
             folder.note_versions(self.config.seed, trainer.context.device.type, trainer.steps, packages)
@@ -285,7 +293,7 @@ class _Run:
             checkpoint.write(folder.best, *self.trainer.saved(to_resume=False))
         metadata, arrays = self.trainer.saved(to_resume=True)
         progress = {"seconds": self.seconds, "top_score": self.top_score, "scores": self.best_scores}
-        progress |= {"opponents": self._opponents, "code": self._code}
+        progress |= {"opponents": self._opponents, "code": self._code, "strides": self.strides.model_dump()}
         checkpoint.write(folder.last, metadata.model_copy(update={"training": progress}), arrays)
         if cause := _lost_state(self.trainer):  # From this one line, Python shows each text once.
             warnings.warn(f"if this run is stopped, it will refuse to go on: {cause}", stacklevel=1)

@@ -68,6 +68,11 @@ class Trainer:
     def steps(self) -> int:
         return int(self.algorithm.steps)
 
+    @property
+    def next_steps(self) -> int | None:
+        stated = getattr(self.algorithm, "next_steps", None)
+        return None if stated is None else int(stated)
+
     def agent(self) -> Agent:
         """As a checkpoint would play now."""
         agent = self.algorithm.agent()

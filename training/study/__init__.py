@@ -1,1 +1,1 @@
-"""Version 2 of the benchmark: its tasks and rules, scoring, and whole studies."""
+"""A benchmark's rules and results, scoring, and whole studies."""

@@ -146,6 +146,8 @@ class StudyConfig:
         evaluation = {"every": -(-own.budget // curve.points), "games": curve.games, "opponents": [curve.opponent]}
         data, source = overridden(kept | own.spec.model_dump() | {"evaluation": evaluation}, self.source, defaults)
         config = replace(self, data=data, source=source).loaded()
+        if not benchmark.rules.overrun:
+            config = config.model_copy(update={"overrun": False})
         if config.steps > own.budget and "steps" not in self.changes:  # The config's one figure is for all its tasks.
             warnings.warn(f"on {task}, steps is the budget of {own.budget:,}, and not {config.steps:,}", stacklevel=3)
             config = config.model_copy(update={"steps": own.budget})

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from petri.core.checks import check_count
 from petri.errors import InvalidInputError, choose, unknown
-from petri.evaluation.benchmark import Benchmark, BenchmarkLike, load_benchmark
+from petri.evaluation.benchmark import MAX_SEEDS, Benchmark, BenchmarkLike, load_benchmark
 from petri.exact.tree import game_tree
 from petri.files.schema import Model, Natural, fault, validate
 from petri.files.storage import read_saved
@@ -20,7 +20,7 @@ from ..run.loading import ConfigLike, load_config
 from ..sweep.config import Cell, Plan, as_resolved
 from . import rules
 from .config import StudyConfig
-from .results import MAX_SEEDS, STUDY, TRACKS, MethodName, StoredBenchmark, Track
+from .results import STUDY, TRACKS, MethodName, StoredBenchmark, Track
 from .submissions import usual_name
 
 _VERSION = 3
@@ -93,7 +93,7 @@ def plan_study(
     *,
     benchmark: BenchmarkLike = None,
     tasks: str | Iterable[str] = "core",
-    seeds: int = 5,
+    seeds: int | None = None,
     attacks: int = 3,
     method: str | None = None,
     track: str | None = None,
@@ -102,7 +102,8 @@ def plan_study(
 ) -> Study:
     """Raises InvalidInputError if the config would break a task's rules. It imports the algorithm."""
     tasks = tasks if isinstance(tasks, str) else list(tasks)
-    benchmark, seeds = load_benchmark(benchmark, tasks=tasks, trust=trust), check_count("seeds", seeds, 1, MAX_SEEDS)
+    benchmark = load_benchmark(benchmark, tasks=tasks, trust=trust)
+    seeds = benchmark.seeds if seeds is None else check_count("seeds", seeds, 1, MAX_SEEDS)
     track = None if track is None else choose("track", track, TRACKS)
     whole, overrides = StudyConfig.read(config), overrides or {}
     notes, points = (changed := whole.changed(overrides)).notes, changed.points()

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, StringConstraints, model_validator
 
 from petri.errors import InvalidInputError, choose, unknown
-from petri.evaluation.benchmark import SHIPPED, Benchmark, Label, load_benchmark
+from petri.evaluation.benchmark import MAX_SEEDS, SHIPPED, Benchmark, Label, load_benchmark
 from petri.files.schema import AnyCase, Count, Model, Natural, Real, Seed, fault, validate
 from petri.files.storage import read_saved, write_atomically
 from petri.jobs.record import digest
@@ -25,7 +25,6 @@ SUFFIX = ".result.json"
 STUDY = "study.json"
 """The file that makes a folder a study's."""
 TRACKS = ("observation", "features")
-MAX_SEEDS = 100
 POINTS = {"W": 1.0, "D": 0.5, "L": 0.0}
 _MAX_BYTES = 2**24
 

@@ -21,7 +21,7 @@ from petri.core.checks import check_count
 from petri.core.game import Game
 from petri.core.usage import Recorder, Usage
 from petri.errors import InvalidInputError, choose
-from petri.evaluation.benchmark import Benchmark, BenchmarkLike, load_benchmark
+from petri.evaluation.benchmark import MAX_SEEDS, Benchmark, BenchmarkLike, load_benchmark
 from petri.evaluation.records import GameRecords
 from petri.evaluation.results import random_share
 from petri.evaluation.scoring import on_any_board, task_match
@@ -34,7 +34,6 @@ from .. import checkpoint
 from ..attack.run import run_attack
 from ..config import MAX_STEPS
 from .results import (
-    MAX_SEEDS,
     POINTS,
     TRACKS,
     Attack,

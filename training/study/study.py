@@ -44,7 +44,7 @@ def run_study(
     *,
     benchmark: BenchmarkLike = None,
     tasks: str | Iterable[str] = "core",
-    seeds: int = 5,
+    seeds: int | None = None,
     attacks: int = 3,
     method: str | None = None,
     track: str | None = None,
@@ -62,7 +62,7 @@ def run_study(
         out: a new or empty folder, or one that holds the same study, which then goes on. `petri report` reads it.
         benchmark: the path of a benchmark's file, for tasks that do not ship.
         tasks: their names, or `core` or `all`.
-        seeds: how many to train, from seed 0 on.
+        seeds: how many to train, from seed 0 on. The default is the benchmark's number.
         attacks: how many of those are also attacked.
         method: the name to show.
         track: `observation` also picks that network, if the config names none.

@@ -9,16 +9,17 @@ from typing import Any
 from petri.agents.spec import AgentSpec, numbered
 from petri.core.usage import Usage
 from petri.errors import InvalidInputError
-from petri.evaluation.benchmark import Benchmark
+from petri.evaluation.benchmark import MAX_SEEDS, Benchmark
 from petri.files.schema import validate
 
 from .. import checkpoint
 from ..config import BUILT_IN, Config, method_name
 from ..run import logger, metrics
+from ..run.budget import Strides
 from ..run.folder import RunFolder
 from ..sweep.folder import PLAN, read_plan
 from . import rules
-from .results import MAX_SEEDS, Costs, Entry, Point, repeated
+from .results import Costs, Entry, Point, repeated
 
 _NAMES = {"alphazero": "AlphaZero", "sb3": "MaskablePPO", "expert": "Expert iteration", "attacker": "Attacker"}
 
@@ -79,7 +80,9 @@ def of_run(spec: AgentSpec, benchmark: Benchmark, declared: Costs, method: str |
             curve.append(Point(steps=round(steps * row["steps"] / counted), cpu_seconds=so_far, score=row[column]))
     agent = spec.with_path(folder.last)
     method = spec.label or "+".join([method or usual_name(config.algorithm), *spec.options])
-    used, stopped_at = used.model_copy(update={"steps": steps}), counted if counted < config.steps else None
+    strides = validate(Strides, metadata.training.get("strides", {}), str(folder.last))
+    used = used.model_copy(update={"steps": steps})
+    stopped_at = counted if counted <= strides.last_start(config) else None
     return Submission(agent, agent.fingerprint(), method, costs, used, checked, config, curve, stopped_at)
 
 

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from petri.agents.spec import AgentSpec
 from petri.core.checks import check_count
 from petri.errors import InvalidInputError, choose
-from petri.evaluation.benchmark import Benchmark, BenchmarkLike, load_benchmark
+from petri.evaluation.benchmark import MAX_SEEDS, Benchmark, BenchmarkLike, load_benchmark
 from petri.exact.tree import game_tree
 from petri.files.schema import Count, Model, Natural, Versioned, fault, fold_keys, validate
 from petri.files.storage import read_saved
@@ -23,7 +23,7 @@ from ..run.loading import ConfigLike, load_config
 from ..study import rules
 from ..study.config import StudyConfig, short_key
 from ..study.plan import on_task
-from ..study.results import MAX_SEEDS, TRACKS, MethodName, StoredBenchmark
+from ..study.results import TRACKS, MethodName, StoredBenchmark
 from ..sweep.config import Cell, Plan, Run, dotted
 from .judges import NASH_CONV, check_judges, scored_with, usual_judges
 from .space import Dimension, Space, is_number, read_space, value_at

@@ -14,7 +14,7 @@ from ..config import Config
 from ..study.config import OF_A_GAME, short_key
 
 MAX_KEYS = 40
-_FIXED = (*OF_A_GAME, "algorithm", "steps", "device", "threads", "workers", "version", "settings")
+_FIXED = (*OF_A_GAME, "algorithm", "steps", "overrun", "device", "threads", "workers", "version", "settings")
 """Trials are comparable only if they agree in these."""
 
 

@@ -6,6 +6,7 @@ import torch
 
 import petri
 from petri import InvalidInputError
+from petri.compiled.rng import generators
 from petri_training import resume, train
 from petri_training.algorithms.optimisation import descend
 from petri_training.rollout import episodes
@@ -77,7 +78,7 @@ def test_a_game_that_is_cut_short_pays_the_networks_value():
 
 def test_games_begin_from_the_archive_and_replay_from_their_seeds():
     game = petri.make_game("penicillin", variant="small")
-    archive = StartStates(Openings(archived=0.5, steps=6, perturbed=1), game, 0, 0)
+    archive = StartStates(Openings(archived=0.5, steps=6, perturbed=1), game, 0, 0, None)
     for _ in range(12):
         states, begun = archive.begin(100)
         archive.offer(states, np.array(begun, object).take)
@@ -87,6 +88,19 @@ def test_games_begin_from_the_archive_and_replay_from_their_seeds():
     for _ in episodes.replay(game, begun, again):
         pass
     assert list(map(game.position, again[:, None])) == list(map(game.position, states[:, None]))
+
+
+def test_a_setup_that_the_network_finds_lopsided_gives_way_to_another():
+    game, judge = (
+        petri.make_game("penicillin", variant="small", random_setup=True),
+        petri.load_agent("best-v2+search:0"),
+    )
+    leans = {}
+    for most in (1, 0.3):
+        states, _ = StartStates(Openings(archived=0, perturbed=0, lopsided=most), game, 0, 0, judge).begin(200)
+        leans[most] = abs(judge.values(game, states, np.arange(200), generators(0, 200)))
+    assert (leans[1] > 0.3).mean() > 0.3 > 0.05 > (leans[0.3] > 0.3).mean()
+    assert (leans[0.3] > 0.15).mean() > 0.3
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,11 @@ import csv
 import json
 import os
 import re
+import statistics
 
 import pytest
 
+import petri
 from petri.evaluation.benchmark import load_benchmark
 from petri_training import compare
 from petri_training.agents.best import FOLDER
@@ -114,6 +116,45 @@ def test_a_labs_own_benchmark_is_reported_alone(tmp_path, results):
     assert method["iqm"]["value"] == pytest.approx(0.4375)
     assert "| Mine (declared) |" in (tmp_path / "out" / "table.md").read_text()
     assert "different benchmarks" in command("report", tmp_path / "lab", results).err
+
+
+def lab(folder, method, tasks, **seeds):
+    """A result on each task of a benchmark of one's own, from each task's seeds."""
+    own = load_benchmark("v2").model_dump(mode="json") | {"name": "lab", "tasks": tasks}
+    for task, found in seeds.items():
+        about = {"benchmark": own, "task": task, "method": method, "track": "observation", "versions": {}}
+        write_result(folder, Result.model_validate(about | {"seeds": found}))
+
+
+def test_tasks_are_ranked_on_their_scales_and_keep_their_raw_figures(tmp_path):
+    tiny = {"game": "fungal", "variant": "tiny", "budget": 800, "panel": {"careful": 4}}
+    tasks = {"won": tiny | {"scale": {"random": 0.25, "best": 0.75}}}
+    tasks["exact"] = tiny | {"exact": True, "scale": {"metric": "nash_conv", "random": 1, "best": 1e-4}}
+    won = [{"panel": {"careful": games}, "steps": 800, "cpu_seconds": 2} for games in ("WLWL", "WWWW")]
+    lab(tmp_path, "Mine", tasks, won=won, exact=[won[0] | {"nash_conv": it} for it in (0.1, 10)])
+    lab(tmp_path, "Unmeasured", tasks, won=won, exact=won)
+    comparison = compare([tmp_path])
+    mine, unmeasured = comparison["tracks"][0]["methods"]
+    assert mine["tasks"]["won"]["normalised"]["seeds"] == [0.5, 1.5]
+    assert mine["tasks"]["exact"]["normalised"]["seeds"] == pytest.approx([0.25, -0.25])
+    assert (mine["iqm"]["value"], unmeasured["iqm"]) == (pytest.approx(0.375), None)
+    assert [mine["profile"]["value"][at] for at in (0, 30, 100)] == [0.75, 0.5, 0.25]
+    raw, scaled = (mine["tasks"]["won"][metric]["interval"] for metric in ("score", "normalised"))
+    assert scaled == pytest.approx([2 * it - 0.5 for it in raw])
+    assert re.search(r"\| 1.000 \(.*\| 0.750 \(.*\| 1.00, 0.50 \| 2 \| 800 \| 2 \|", as_markdown(comparison))
+
+
+@pytest.mark.parametrize("variant", ["small", "four", "teams"])
+def test_scores_by_seat_are_those_of_the_match(variant, tmp_path):
+    task = {"game": "penicillin", "variant": variant, "budget": 1, "panel": {"careful": 40}}
+    game = petri.make_game("penicillin", variant=variant)
+    match = petri.play_match(game, ["careful"] * game.num_teams, 40, load_benchmark("v2").seed)
+    outcomes = "".join({1: "W", 0.5: "D", 0: "L"}[it.points(0)] for it in match.games)
+    lab(tmp_path, "Mine", {"own": task}, own=[{"panel": {"careful": outcomes}}])
+    for seat, found in enumerate(compare([tmp_path])["tracks"][0]["methods"][0]["tasks"]["own"]["by_seat"]):
+        assert found["value"] == pytest.approx(
+            statistics.mean(it.points(0) for it in match.games if it.seats[0] == seat)
+        )
 
 
 def test_marl_eval_gets_names_that_it_keeps_apart_and_an_environment_for_each_budget(tmp_path):

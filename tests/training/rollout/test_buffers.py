@@ -74,3 +74,20 @@ def test_exploration_is_part_of_the_policy_that_a_move_was_drawn_from():
     greedy = np.maximum.reduceat(odds, rollout.inputs.move_starts[:-1])
     assert greedy == pytest.approx(0.6 + 0.4 / counts, abs=1e-6)
     assert (odds[rollout.chosen] == greedy).mean() == pytest.approx(greedy.mean(), abs=0.05)
+
+
+@pytest.mark.parametrize("n_step", [1, 2, 50])
+def test_a_return_follows_the_seat_for_so_many_moves_or_as_far_as_the_rollout_goes(n_step):
+    collector, expected = algorithm(**PENICILLIN, league={"self_play": 1}, rollout_steps=30).collector, set()
+    buffer = ReplayBuffer(collector.behaviour, 1000, 0, n_step=n_step, gamma=0.5)
+    buffer.add(rollout := collector.collect())
+    for first in rollout.ready:
+        at, paid, discount = first, 0.0, 1.0
+        while at != ENDED and at in rollout.ready and discount > 0.5**n_step:
+            at, paid, discount = rollout.successors[at], paid + discount * rollout.rewards[at], discount / 2
+        later = row(rollout.inputs, first if at == ENDED else at)
+        expected.add((row(rollout.inputs, first), later, rollout.actions[first], paid, discount * (at != ENDED)))
+    sample = buffer.sample(6000)
+    assert {(*move[:-1], it) for move, it in zip(moves(sample), sample.discounts, strict=True)} == expected
+    assert {0.0, 0.5} <= set(sample.discounts.tolist())
+    assert (0.25 in sample.discounts) == (n_step > 1)

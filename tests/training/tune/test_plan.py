@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import petri
 from petri.errors import InvalidInputError
-from petri.evaluation.benchmark import load_benchmark
+from petri.evaluation.benchmark import MAX_SEEDS, load_benchmark
 from petri_training import load_config
 from petri_training.config import BUILT_IN
-from petri_training.study.results import MAX_SEEDS, REFERENCE, read_result, weights_path
+from petri_training.study.results import REFERENCE, read_result, weights_path
 from petri_training.tune.importance import importances
 from petri_training.tune.judges import judge, merit, scored_with, usual_judges
 from petri_training.tune.plan import plan_tuning
