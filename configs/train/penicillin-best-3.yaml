@@ -3,7 +3,7 @@
 game: penicillin
 variant: openings
 algorithm: expert
-steps: 180_000_000
+steps: 155_000_000
 workers: 2
 start_from: best-v2
 settings:

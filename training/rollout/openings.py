@@ -51,6 +51,8 @@ class StartStates:
         self._settings, self._game, self._setup, self._judge = settings, game, setup, judge
         self._generator, self._careful = np.random.default_rng([seed, 1]), load_agent("careful", 0)
         self._kept: list[Episode] = []
+        first, *others = map(game.position, game.start(range(_DRAWS))[:, None])
+        self._seeks_even = settings.lopsided < 1 and any(other != first for other in others)
 
     def offer(self, states: Array, played: Callable[[Array], Array]) -> None:
         """Keep a few of these positions, to which the episodes `played(games)` led."""
@@ -73,7 +75,7 @@ class StartStates:
         seeds = random.integers(2**SEED_BITS, size=count)
         archived = random.random(count) < settings.archived * bool(self._kept)
         seeds[~archived] = game.chosen_seeds(self.choose_boards, seeds[~archived])
-        if settings.lopsided < 1 and not archived.all():
+        if self._seeks_even and not archived.all():
             seeds[~archived] = self._even(seeds[~archived])
         begun = [Episode(self._setup, seed) for seed in seeds.tolist()]
         for row in np.flatnonzero(archived):
