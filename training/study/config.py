@@ -46,6 +46,7 @@ class Notes(Model):
     """The keys beside a training config's. `docs/studies.md` and `docs/tuning.md` say what each means."""
 
     method: MethodName | None = None
+    per_benchmark: dict[str, Annotated[str, BeforeValidator(given.path_as_text)]] = {}
     per_game: _Changes = {}
     per_task: _Changes = {}
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
@@ -54,6 +55,11 @@ class Notes(Model):
     search_space: Any = None
     judges: Any = None
     """These two are checked by the tuning that uses them."""
+
+    @property
+    def varies(self) -> bool:
+        """From task to task."""
+        return bool(self.per_benchmark or self.per_game or self.per_task)
 
     @field_validator("grid", mode="before")
     @classmethod
@@ -94,7 +100,15 @@ class StudyConfig:
         return replace(self, notes=notes, changes=self.changes | changes)
 
     def on_task(self, benchmark: Benchmark, task: str) -> Self:
-        """With what `per_game` and then `per_task` say of this task."""
+        """With what `per_benchmark`, or else `per_game` and then `per_task`, say of this task."""
+        per_benchmark = {choose("benchmark", name, SHIPPED): path for name, path in self.notes.per_benchmark.items()}
+        if benchmark.is_shipped and (path := per_benchmark.get(benchmark.name)):
+            if (other := self.read(self._beside(path))).notes.per_benchmark or other.notes.grid:
+                raise InvalidInputError(
+                    f"{path} replaces another study's config, so it can have no per_benchmark or grid"
+                )
+            about = self.notes.model_dump(include={"method", "grid"})
+            return replace(other, notes=other.notes.model_copy(update=about)).on_task(benchmark, task)
         # A config may be made for several benchmarks, as the ready ones are for those that ship.
         known = dict.fromkeys(name for it in (benchmark, *map(load_benchmark, SHIPPED)) for name in it.tasks)
         per_game = {game_class(name).name: entry for name, entry in self.notes.per_game.items()}
@@ -103,7 +117,7 @@ class StudyConfig:
         for entry in (per_game.get(benchmark.tasks[task].spec.game), per_task.get(task)):
             if isinstance(entry, str):
                 other = self.read(self._beside(entry))
-                if other.notes.per_game or other.notes.per_task or other.notes.grid:
+                if other.notes.varies or other.notes.grid:
                     raise InvalidInputError(f"{entry} must be one training config: no per_game, per_task or grid")
                 about = other.notes.model_dump(include={"tuning_trials", "whole_budget"})
                 found = replace(other, notes=self.notes.model_copy(update=about))

@@ -32,9 +32,10 @@ def declared_usage(config: Config) -> Usage:
         "turns": config.algorithm == "expert" and config.search.method == "turns",
     }
     weights = [it.target for it in league if it.source in ("shipped", "path")]
+    is_perturbed = config.algorithm == "expert" and config.settings.get("openings", {}).get("perturbed")
     return Usage(
         games=[GameSpec.of(game).stored() for game in games],
-        agents=_kinds(league),
+        agents=_kinds(league) + ["careful"] * bool(is_perturbed),
         weights=weights + ([] if config.start_from is None else [config.start_from]),
         hand_made=[name for name, is_read in reads.items() if is_read],
     )

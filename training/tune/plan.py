@@ -168,7 +168,7 @@ def plan_tuning(
 
 
 def _on_its_own_game(own: StudyConfig, track: str | None) -> Config:
-    if own.notes.per_game or own.notes.per_task or "game" not in own.data | own.changes:
+    if own.notes.varies or "game" not in own.data | own.changes:
         raise InvalidInputError(f"{own.source.name} is for no one game; say which tasks to tune for, with --tasks")
     if track is not None:
         raise InvalidInputError("a track is a benchmark's, so --track needs --tasks")

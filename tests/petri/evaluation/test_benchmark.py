@@ -91,6 +91,9 @@ def test_a_file_runs_no_code_without_trust(keys, tmp_path, monkeypatch):
     [
         ({"task": "budgit = 1"}, "did you mean 'budget'"),
         ({"task": "exact = yes"}, "line 8"),
+        ({"task": "scale = { random = 0.5, best = 0.5 }"}, "a higher score than random"),
+        ({"task": "scale = { metric = 'nash_conv', random = 1, best = 0.1 }"}, "needs exact = true"),
+        ({"task": "exact = true\nscale = { metric = 'nash_conv', random = 1, best = 2 }"}, "a lower NashConv"),
         ({"budget": 0}, "tasks.duel.budget"),
         ({"game": '"chess"'}, "tasks.duel: .*unknown game"),
         ({"variant": "huge"}, "tasks.duel: unknown variant"),

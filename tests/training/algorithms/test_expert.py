@@ -90,6 +90,7 @@ def test_games_begin_from_the_archive_and_replay_from_their_seeds():
     assert list(map(game.position, again[:, None])) == list(map(game.position, states[:, None]))
 
 
+@pytest.mark.filterwarnings("ignore:this setup")
 def test_a_setup_that_the_network_finds_lopsided_gives_way_to_another():
     game, judge = (
         petri.make_game("penicillin", variant="small", random_setup=True),

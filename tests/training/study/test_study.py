@@ -68,6 +68,24 @@ def test_a_task_may_have_settings_of_its_own_and_the_command_line_comes_last():
     assert {it.settings["lr"] for it in configs(plan_study(config, {"lr": 3e-3})).values()} == {3e-3}
 
 
+def test_a_shipped_benchmark_may_have_a_config_of_its_own(tmp_path):
+    (tmp_path / "old.yaml").write_text("{method: Old, lr: 2e-3, per_task: {fungal-mini-v2: {lr: 3e-3}}}")
+    (file := tmp_path / "new.yaml").write_text("{method: New, lr: 1e-3, epochs: 2, per_benchmark: {V2: old.yaml}}")
+    old, own = (plan_study(file, benchmark=it) for it in ("v2", lab_file(tmp_path)))
+    found = [(it.settings["lr"], it.settings["epochs"]) for study in (old, own) for it in configs(study).values()]
+    assert found == [(3e-3, 1), (2e-3, 1), (2e-3, 1), (1e-3, 2)]
+    assert {it.method for it in old.results} == {"New"}
+
+
+def test_a_benchmark_without_overrun_holds_every_run_to_its_budget(tmp_path):
+    file = lab_file(tmp_path, more="[rules]\noverrun = 0")
+    own = {"num_envs": 7, "rollout_steps": 9, "overrun": True, "network": {"width": 4}}
+    (result,) = run_study(own, tmp_path / "out", benchmark=file, seeds=1, workers=1, quiet=True)
+    assert (result["seeds"][0]["steps"], result["violations"], result["checked"]) == (1000 // 63 * 63, [], True)
+    with pytest.raises(InvalidInputError, match="trains against careful"):
+        plan_study({"algorithm": "expert"}, benchmark=file)
+
+
 @pytest.mark.parametrize("name", ready_configs("study"))
 def test_a_ready_study_keeps_the_rules_and_warns_of_nothing(name, recwarn):
     assert len(plan_study(name).sweep.runs()) == 15
