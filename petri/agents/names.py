@@ -5,7 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
-SHIPPED = ("best-v1", "best-v2")
+SHIPPED = ("best-v1", "best-v2", "best-v3")
 """The trained agents that ship, oldest first. What each name plays never changes."""
 BEST = SHIPPED[-1]
 """What `best` means today."""

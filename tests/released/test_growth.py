@@ -1,4 +1,4 @@
-"""A later Petri adds a parameter, a `_v1` and a `best-v2`. Nothing that release 0.1 stored or named notices."""
+"""A later Petri adds a parameter, a `_v1` and a `best-v3`. Nothing that release 0.1 stored or named notices."""
 
 import json
 import pickle
@@ -46,8 +46,8 @@ def later(monkeypatch, tmp_path):
     registry.register(FungalV1)
     shipped = tmp_path / "shipped"
     shutil.copytree(best.FOLDER / "v1", shipped / "v1")
-    (shipped / "v2").mkdir()
-    shutil.copy(SAMPLES / "runs/ppo-against-best/checkpoints/best.safetensors", shipped / "v2/fungal-small.safetensors")
+    (shipped / "v3").mkdir()
+    shutil.copy(SAMPLES / "runs/ppo-against-best/checkpoints/best.safetensors", shipped / "v3/fungal-small.safetensors")
     monkeypatch.setattr(best, "FOLDER", shipped)
 
 
@@ -86,15 +86,15 @@ def test_best_moves_on_and_best_v1_does_not():
         assert_near(observing.opinions("best-v1+search:0", game), EXPECTED["best"][name])
     newest = observing.opinions("best+search:0", observing.shipped()["fungal-small"])
     assert_near(newest, EXPECTED["runs"]["ppo-against-best"]["plays"])
-    assert petri.load_agent("BEST+greedy").name == "best-v2+greedy"
+    assert petri.load_agent("BEST+greedy").name == "best-v3+greedy"
 
 
 def test_best_is_v1_in_an_old_folder_and_the_newest_in_a_new_config():
     stored = SAMPLES / "runs/ppo-against-best/config.yaml"
     assert load_config(stored).resolved().league.opponents == ("best-v1+search:0",)
-    assert load_config(stored, {"league.opponents": "best"}).resolved().league.opponents == ("best-v2",)
+    assert load_config(stored, {"league.opponents": "best"}).resolved().league.opponents == ("best-v3",)
     assert load_tournament(SAMPLES / "tournament-fungal/tournament.yaml").resolved().agents[-1] == "best-v1+search:0"
-    assert load_tournament("penicillin-ladder").resolved().fewer_games == {"mcts:400": 20, "best-v1": 20, "best-v2": 20}
+    assert load_tournament("penicillin-ladder").resolved().fewer_games == {"mcts:400": 20, "best-v1": 20, "best-v3": 20}
 
 
 def test_what_is_stored_of_a_v1_says_so(tmp_path):

@@ -29,7 +29,7 @@ def fingerprint(agent):
     [
         (" Heuristic", "heuristic"),
         ("a=mcts:010", "mcts:10"),
-        ("old=best+Greedy+search:0", "best-v2+search:0+greedy"),
+        ("old=best+Greedy+search:0", "best-v3+search:0+greedy"),
         ("best-v1+turns:4+search:2", "best-v1+turns:2"),
     ],
 )

@@ -55,8 +55,8 @@ def test_what_a_name_says(here, name, shown, base, options, code):
 
 def test_best_is_pinned_behind_a_label():
     assert [str(parse(name).pinned()) for name in ("old=best+greedy", "a=best", "m:C(x=best)")] == [
-        "old=best-v2+greedy",
-        "a=best-v2",
+        "old=best-v3+greedy",
+        "a=best-v3",
         "m:C(x=best)",
     ]
 
@@ -193,4 +193,4 @@ def test_a_shadowed_name_warns_and_plays_the_built_in_agent(here, name, entry, m
 def test_a_config_warns_as_it_pins_best(here):
     (here / "best").mkdir()
     with pytest.warns(UserWarning, match=r"write \./best$"):
-        assert str(parse("best+greedy").pinned()) == "best-v2+greedy"
+        assert str(parse("best+greedy").pinned()) == "best-v3+greedy"

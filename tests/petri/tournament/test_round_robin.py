@@ -125,7 +125,7 @@ def test_a_labelled_checkpoint_goes_with_a_clusters_job(monkeypatch):
     ("overrides", "anchor"),
     [
         ({}, "heuristic"),
-        ({"anchor": "BEST"}, "best-v2"),
+        ({"anchor": "BEST"}, "best-v3"),
         ({"agents": ["random", "heuristic"]}, "heuristic"),
         ({"agents": ["random", "careful"]}, "careful"),
     ],

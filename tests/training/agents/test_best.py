@@ -13,6 +13,7 @@ SHIPPED = [(version, *setup) for version in ("v1", "v2") for setup in FOR_TWO] +
     ("v2", "fungal", "generated"),
     ("v2", "penicillin", "four"),
     ("v2", "penicillin", "teams"),
+    ("v3", "penicillin", "standard"),
 ]
 
 
