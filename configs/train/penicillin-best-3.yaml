@@ -1,5 +1,5 @@
-# The recipe of `best-v3` for Penicillin `standard`: self-play from the book, from even random setups and from the empty
-# sheet. It takes two hours on two cores.
+# The first half of the recipe of `best-v3` for Penicillin `standard`, which `penicillin-best-4` ends: self-play from the
+# book, from even random setups and from the empty sheet. It takes two hours on two cores.
 game: penicillin
 variant: openings
 algorithm: expert

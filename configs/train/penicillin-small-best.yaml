@@ -3,7 +3,7 @@
 game: penicillin
 variant: small-openings
 algorithm: expert
-steps: 170_000_000
+steps: 130_000_000
 workers: 2
 start_from: runs/penicillin-best-3/checkpoints/last.safetensors
 settings:
@@ -15,9 +15,8 @@ network: {features: v1, width: 96}
 value: {margin_weight: 0.3, margin_scale: 6}
 search: {method: turns, simulations: 32}
 league:
-  self_play: 0.88
-  opponents: []
-  past: 2
-  snapshot_every: 20_000_000
+  self_play: 0.7
+  opponents: ["planner:25"]
+  past: 0
   setups: [{}, {}, {book: none, random_setup: true}, {book: none}]
 evaluation: {every: 10_000_000, games: 200, opponents: ["best-v2+search:0"]}

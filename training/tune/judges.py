@@ -38,8 +38,8 @@ def scored_with(game: Game, benchmark: Benchmark | None) -> set[str]:
 
 
 def _identity(agent: AgentSpec) -> str:
-    """A shipped network is the same opponent however it searches."""
-    return agent.fingerprint().partition("+")[0]
+    """The shipped agents count as one, since each version keeps or trains on the networks of the one before."""
+    return "best" if agent.source == "shipped" else agent.fingerprint().partition("+")[0]
 
 
 def usual_judges(game: Game, barred: Iterable[str]) -> dict[str, int]:
