@@ -92,9 +92,8 @@ class Scale(Model):
         if self.metric == "score" and not self.random < self.best <= 1:
             raise fault("best", "best must be a higher score than random, and at most 1")
         if self.metric == "nash_conv" and not NASH_CONV[0] <= self.best < self.random <= NASH_CONV[1]:
-            raise fault(
-                "best", "best must be a lower NashConv than random, and both from {:g} to {:g}".format(*NASH_CONV)
-            )
+            within = "from {:g} to {:g}".format(*NASH_CONV)
+            raise fault("best", f"best must be a lower NashConv than random, and both {within}")
         return self
 
 

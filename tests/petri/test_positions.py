@@ -87,7 +87,7 @@ def test_estimates_do_not_depend_on_the_hidden_cards():
     [
         (TINY, "solution"),
         (("fungal", "careful", "careful", "--variant", "generated", "--judge", "heuristic"), "heuristic"),
-        (("fungal", "heuristic", "careful", "--variant", "small"), "best-v2+search:0+greedy"),
+        (("fungal", "heuristic", "careful", "--variant", "small"), "best-v3+search:0+greedy"),
         (("penicillin", "heuristic", "careful", "--variant", "teams", "--judge", "heuristic"), "heuristic"),
         (("penicillin", "heuristic", "careful", "--variant", "small-openings", "--judge", "heuristic"), "heuristic"),
     ],

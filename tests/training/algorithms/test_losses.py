@@ -104,9 +104,8 @@ def test_nfsp():
     nfsp.response = nfsp.average = Stated([[0.75, 0.25], [0.5, 0.5]], [0.5, 0.0])
     nfsp.target = Stated([[0.5, 0.5], [0.5, 0.5]], [0.4, 0.9])
     inputs = dataclasses.replace(transitions([1] * 4, [0, 0], [0, 0]).inputs, actions=np.array([3, 5, 0, 7]))
-    sample = Sample(
-        inputs, np.array([5, 0]), np.array([0, -1], np.float32), np.array([False, True]), inputs, *[None] * 3
-    )
+    rewards, discounts = np.array([[0, -1], [0.5, 0]], np.float32)
+    sample = Sample(inputs, np.array([5, 0]), rewards, np.array([False, True]), inputs, discounts, *[None] * 3)
     # The first move's Q is 0.5 - log 3, and its target 0.5 * 0.4. The second's is 0, and its game has ended with -1.
     assert nfsp.td_loss(sample).item() == pytest.approx(((0.3 - math.log(3)) ** 2 + 1) / 2, abs=1e-5)
     assert nfsp.imitation_loss(sample).item() == pytest.approx((math.log(4) + math.log(2)) / 2, abs=1e-5)
