@@ -15,7 +15,7 @@ from petri.files.storage import read_saved, write_atomically
 
 from .figures import figures
 from .marl_eval import as_marl_eval
-from .tables import as_csv, as_latex, as_markdown, scoreboards, tables
+from .tables import as_csv, as_latex, as_markdown, scoreboards, task_tables
 
 REPORT = "report.json"
 _FILES_OF_0_2 = (
@@ -25,8 +25,7 @@ _FILES_OF_0_2 = (
 
 def print_comparison(comparison: dict[str, Any]) -> None:
     """The scoreboards come last, where a terminal still shows them."""
-    every, first = list(tables(comparison)), len(list(scoreboards(comparison)))
-    for title, (headings, *rows) in every[first:] + every[:first]:
+    for title, (headings, *rows) in (*task_tables(comparison), *scoreboards(comparison)):
         typer.echo(f"{title}:")
         print_table(headings, rows)
         typer.echo()

@@ -43,8 +43,12 @@ def scale_name(comparison: dict[str, Any]) -> str:
 
 
 def tables(comparison: dict[str, Any]) -> Iterator[Table]:
-    """The scoreboards, and then a table for each track and task."""
     yield from scoreboards(comparison)
+    yield from task_tables(comparison)
+
+
+def task_tables(comparison: dict[str, Any]) -> Iterator[Table]:
+    """One for each track and task."""
     for track in comparison["tracks"]:
         for task in track["tasks"]:
             cells = ((method["label"], method["tasks"].get(task)) for method in track["methods"])

@@ -51,8 +51,7 @@ class StartStates:
         self._settings, self._game, self._setup, self._judge = settings, game, setup, judge
         self._generator, self._careful = np.random.default_rng([seed, 1]), load_agent("careful", 0)
         self._kept: list[Episode] = []
-        first, *others = map(game.position, game.start(range(_DRAWS))[:, None])
-        self._seeks_even = settings.lopsided < 1 and any(other != first for other in others)
+        self._seeks_even = settings.lopsided < 1 and _draws_its_setup(game)
 
     def offer(self, states: Array, played: Callable[[Array], Array]) -> None:
         """Keep a few of these positions, to which the episodes `played(games)` led."""
@@ -114,3 +113,8 @@ class StartStates:
         self._kept = episodes.unpack(self._game, self._setup, state, state["seeds"].size)
         if episodes.running_lengths(self._game, self._kept) != [len(it.actions) for it in self._kept]:
             raise ValueError("a start state is that of a finished game")
+
+
+def _draws_its_setup(game: Game) -> bool:
+    first, *others = map(game.position, game.start(range(_DRAWS))[:, None])
+    return any(other != first for other in others)

@@ -27,6 +27,6 @@ class Strides(Model):
         return type(self)(shortest=min(self.shortest or taken, taken), longest=max(self.longest, taken), stated=stated)
 
     def last_start(self, config: Config) -> int:
-        """The last step at which an iteration may begin. Where they vary, it leaves room for twice their range."""
+        """The last step at which an iteration may begin. It leaves room for the longest, and their range again."""
         room = 2 * self.longest - self.shortest if self.stated is None else self.stated
         return config.steps - (1 if config.overrun else max(1, room))
