@@ -14,13 +14,13 @@ parameters:
   teams: 0
   book: openings
 algorithm: expert
-steps: 155000000
+steps: 45000000
 overrun: true
 seed: 0
 device: auto
 threads: 1
 workers: 2
-start_from: best-v2
+start_from: runs/penicillin-best-3/checkpoints/last.safetensors
 settings:
   num_envs: 1024
   rollout_steps: 24
@@ -29,13 +29,13 @@ settings:
   epochs: 1
   minibatch: 1536
   optimiser: muon
-  lr: 0.004
-  final_lr_share: 0.01
+  lr: 0.0015
+  final_lr_share: 0.02
   max_grad_norm: 1.0
   value_weight: 15.0
   clip: 0.15
-  entropy: 0.06
-  final_entropy_share: 0.05
+  entropy: 0.02
+  final_entropy_share: 0.1
   search_share: 0.0
   search_from: 0
   simulations: 8
@@ -44,8 +44,8 @@ settings:
   replayed: 64
   negligible: 0.001
   weight_decay: 0.03
-  openings: {archived: 0.25, steps: 60, capacity: 4096, perturbed: 0.1, lopsided: 
-      0.35, horizon: 100, played_out: 0.06}
+  openings: {archived: 0.2, steps: 50, capacity: 4096, perturbed: 0.05, lopsided: 
+      0.35, horizon: 80, played_out: 0.04}
   attack_every: 0
   attack_steps: 1000000
 network:
@@ -62,18 +62,19 @@ network:
 value: {margin_weight: 0.4, margin_scale: 12.0}
 search: {method: turns, simulations: 32, considered: 8, scale: 0.3}
 league:
-  self_play: 0.88
-  opponents: []
-  past: 2
-  snapshot_every: 20000000
+  self_play: 0.45
+  opponents: [planner:25]
+  past: 0
+  snapshot_every: 200000
   focus: 1.0
   setups:
+  - {}
   - {}
   - {}
   - {random_setup: true, book: none}
   - {book: none}
 evaluation:
-  every: 10000000
+  every: 15000000
   games: 200
   opponents: [best-v2+search:0]
   setups: []
