@@ -31,7 +31,7 @@ from petri.files.yaml import read_text
 SHIPPED = ("v2",)
 """The benchmarks that ship, oldest first."""
 MAX_SEEDS = 100
-NASH_CONV = 1e-6, 16.0
+NASH_CONV_RANGE = 1e-6, 16.0
 """The least and the most that a scale tells apart."""
 _FOLDER = Path(__file__).with_name("tasks")
 _KINDS = ("random", "careful", "heuristic", "mcts", "planner")
@@ -91,9 +91,9 @@ class Scale(Model):
     def _rises(self) -> Self:
         if self.metric == "score" and not self.random < self.best <= 1:
             raise fault("best", "best must be a higher score than random, and at most 1")
-        if self.metric == "nash_conv" and not NASH_CONV[0] <= self.best < self.random <= NASH_CONV[1]:
-            within = "from {:g} to {:g}".format(*NASH_CONV)
-            raise fault("best", f"best must be a lower NashConv than random, and both {within}")
+        least, most = NASH_CONV_RANGE
+        if self.metric == "nash_conv" and not least <= self.best < self.random <= most:
+            raise fault("best", f"best must be a lower NashConv than random, and both from {least:g} to {most:g}")
         return self
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from petri.compiled.record import Array
-from petri.evaluation.benchmark import NASH_CONV
+from petri.evaluation.benchmark import NASH_CONV_RANGE
 from petri.evaluation.intervals import TAIL
 
 Estimate = dict[str, Any]
@@ -59,7 +59,8 @@ class Scores(NamedTuple):
     @classmethod
     def of_nash_conv(cls, seeds: Array, random: float, best: float) -> Self:
         """On a log scale. No games lie behind them."""
-        zero, one, *places = 1 - np.interp(np.log(np.maximum([random, best, *seeds], 1e-99)), np.log(NASH_CONV), [0, 1])
+        logs = np.log(np.maximum([random, best, *seeds], 1e-99))
+        zero, one, *places = 1 - np.interp(logs, np.log(NASH_CONV_RANGE), [0, 1])
         return cls(np.array(places), math.inf, anchors=(zero, one))
 
     def normalised(self, figures: Array | list[float]) -> Array:

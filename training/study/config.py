@@ -118,7 +118,9 @@ class StudyConfig:
             if isinstance(entry, str):
                 other = self.read(self._beside(entry))
                 if other.notes.varies or other.notes.grid:
-                    raise InvalidInputError(f"{entry} must be one training config: no per_game, per_task or grid")
+                    raise InvalidInputError(
+                        f"{entry} must be one training config: no per_benchmark, per_game, per_task or grid"
+                    )
                 about = other.notes.model_dump(include={"tuning_trials", "whole_budget"})
                 found = replace(other, notes=self.notes.model_copy(update=about))
             elif isinstance(entry, Mapping):

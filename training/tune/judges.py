@@ -13,7 +13,7 @@ from petri.agents.mcts import MAX_SIMULATIONS
 from petri.agents.spec import AgentSpec
 from petri.core.game import Game
 from petri.errors import InvalidInputError
-from petri.evaluation.benchmark import SHIPPED, Benchmark, load_benchmark
+from petri.evaluation.benchmark import NASH_CONV_RANGE, SHIPPED, Benchmark, load_benchmark
 from petri.evaluation.match import play_match
 from petri.exact.exploitability import exploitability
 
@@ -89,5 +89,5 @@ def judge(agent: Agent, games: list[Game], judges: Mapping[str, int], seed: int,
 def merit(figures: Mapping[str, float]) -> float:
     """Higher is better. It is the mean score, or NashConv on a log scale, on which 1 gives 0 and 0.001 gives 1."""
     if NASH_CONV in figures:
-        return -math.log10(max(figures[NASH_CONV], 1e-6)) / 3
+        return -math.log10(max(figures[NASH_CONV], NASH_CONV_RANGE[0])) / 3
     return statistics.fmean(figures.values())
