@@ -14,6 +14,7 @@ SHIPPED = [(version, *setup) for version in ("v1", "v2") for setup in FOR_TWO] +
     ("v2", "penicillin", "four"),
     ("v2", "penicillin", "teams"),
     ("v3", "penicillin", "standard"),
+    ("v3", "penicillin", "small"),
 ]
 
 
