@@ -1,8 +1,8 @@
 version: 1
 game: penicillin
-variant: standard
-agents: [careful, heuristic, "mcts:25", "mcts:400", "planner:100", "best-v1+search:0", best-v1, "best+search:0", best]
+variant: openings-test
+agents: [careful, heuristic, "mcts:25", "mcts:400", "planner:100", "best-v1+search:0", "best-v2+search:0", best-v2, "best+search:0", best]
 anchor: heuristic
-games: 100
-fewer_games: {"mcts:400": 20, best-v1: 20, best: 20}
+games: 200
+fewer_games: {"mcts:400": 60, best-v2: 60, best: 60}
 seed: 0

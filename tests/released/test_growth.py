@@ -94,7 +94,7 @@ def test_best_is_v1_in_an_old_folder_and_the_newest_in_a_new_config():
     assert load_config(stored).resolved().league.opponents == ("best-v1+search:0",)
     assert load_config(stored, {"league.opponents": "best"}).resolved().league.opponents == ("best-v3",)
     assert load_tournament(SAMPLES / "tournament-fungal/tournament.yaml").resolved().agents[-1] == "best-v1+search:0"
-    assert load_tournament("penicillin-ladder").resolved().fewer_games == {"mcts:400": 20, "best-v1": 20, "best-v3": 20}
+    assert load_tournament("penicillin-ladder").resolved().fewer_games == {"mcts:400": 60, "best-v2": 60, "best-v3": 60}
 
 
 def test_what_is_stored_of_a_v1_says_so(tmp_path):
