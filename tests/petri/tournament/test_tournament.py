@@ -279,7 +279,7 @@ def test_an_agent_added_to_a_folder_plays_only_its_own_pairings(command, finishe
     assert [line.endswith("against mcts:2") for line in err.splitlines() if "against" in line] == [True] * 3
 
 
-@pytest.mark.parametrize(("game", "pairings", "seeds"), [("fungal", 28, 100), ("penicillin", 36, 50)])
+@pytest.mark.parametrize(("game", "pairings", "seeds"), [("fungal", 28, 100), ("penicillin", 45, 100)])
 def test_the_ladders_are_ready(game, pairings, seeds):
     config = load_tournament(f"{game}-ladder")
     assert f"{game}-ladder" in ready_configs("tournament")
