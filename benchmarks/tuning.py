@@ -1,88 +1,57 @@
-"""The equal tuning of the reference methods: on each core task, the same four trials for every one.
+"""Tune the reference methods alike. Run it from the top of a clone.
 
-    python benchmarks/tuning.py              # from the top of a clone; runs the trials that tuning.csv lacks
-    python benchmarks/tuning.py ppo mmd      # only those of some studies
+python -m benchmarks.tuning                                   # the tunings that do not ship yet
+python -m benchmarks.tuning ppo mmd --tasks fungal-small-v3   # only some of those
 
-A trial pairs a learning rate with a value of the method's main other setting. Its seed and its opponents are none of
-those that results use. Each study's config has the settings of its best trial.
+Each is `petri tune` on one task, from the top-level keys of the method's study. Its `best.yaml` goes into `tuned/`
+beside that study, and its `trials.csv` into `benchmarks/trials`. It goes on where it stopped.
 """
 
-import csv
-import itertools
-import statistics
-import sys
-import tempfile
-import tomllib
-from collections.abc import Iterator
+import argparse
+import shutil
 from pathlib import Path
-from typing import NamedTuple
 
-from petri.evaluation.benchmark import load_benchmark
-from petri.evaluation.match import play_match
-from petri.exact.exploitability import exploitability
-from petri_training import train
-from petri_training.run.folder import RunFolder
-from petri_training.study.plan import plan_study
+from benchmarks.references import BENCHMARK, LISTED
+from petri_training import run_tuning
+from petri_training.study.config import StudyConfig
+from petri_training.tune.output import BEST, TABLE
+from petri_training.tune.plan import Tuning, plan_tuning
 
-RECORD = Path(__file__).with_suffix(".csv")
-RATES = 2e-3, 5e-3
-BENCHMARK = load_benchmark()
-STUDIES = tomllib.loads(RECORD.with_name("references.toml").read_text("utf-8"))
-TUNED = {name: study["tuned"] for name, study in STUDIES.items() if "tuned" in study}
-SEED, OPPONENTS, GAMES = 100, ("careful", "mcts:8"), 300
+TRIALS = 60
+TASKS = {"fungal-small-v3": "fungal", "penicillin-small-v3": "penicillin", "fungal-mini-v3": "mini"}
+"""With the word that ends the names of its files."""
+TUNED = [name for name, study in LISTED.items() if study.get("tuned")]
 
 
-class Trial(NamedTuple):
-    study: str
-    task: str
-    lr: float
-    setting: str
-    value: float
-
-    @property
-    def overrides(self) -> dict[str, float]:
-        return {"lr": self.lr, self.setting: self.value}
+def trials_file(name: str, task: str) -> Path:
+    return Path(__file__).with_name("trials") / f"{Path(name).stem.removesuffix('-study')}-{TASKS[task]}.csv"
 
 
-def trials(study: str) -> Iterator[Trial]:
-    ((setting, values),) = TUNED[study].items()
-    for task, lr, value in itertools.product(BENCHMARK.core, RATES, values):
-        yield Trial(study, task, lr, setting, value)
+def plan(name: str, task: str) -> Tuning:
+    study, wider = StudyConfig.read(name), LISTED[name].get(BENCHMARK.tasks[task].game, {})
+    return plan_tuning(study.data | {"method": study.notes.method}, wider, tasks=task, trials=TRIALS, trust=True)
 
 
-def merit(trial: Trial) -> float:
-    """Of the last weights: minus their NashConv where the task has that, and else their mean score."""
-    (cell,) = plan_study(trial.study, trial.overrides, tasks=trial.task).sweep.cells
-    task = BENCHMARK.tasks[trial.task]
-    quiet = {"seed": SEED, "evaluation": {"every": task.budget, "games": 2, "opponents": ["careful"]}}
-    with tempfile.TemporaryDirectory() as folder:
-        train(cell.config | quiet, folder, show_progress=False)
-        game, agent = task.scored_game(), RunFolder(Path(folder)).last
-        if task.exact:
-            return -exploitability(game, agent).nash_conv
-        return statistics.mean(play_match(game, [agent, other], GAMES, SEED).score() for other in OPPONENTS)
+def tune(name: str, task: str, workers: int | None) -> None:
+    if (trials := trials_file(name, task)).exists():
+        return
+    run_tuning(plan(name, task), folder := Path("runs/tunings", trials.stem), workers=workers)
+    best = Path(StudyConfig.read(name).source.name).with_name("tuned") / f"{trials.stem}.yaml"
+    for made, shipped in ((BEST, best), (TABLE, trials)):
+        shipped.parent.mkdir(exist_ok=True)
+        shutil.copy(folder / made, shipped)
 
 
-def recorded() -> dict[Trial, float]:
-    rows = list(csv.reader(RECORD.read_text("utf-8").splitlines()))[1:]
-    return {Trial(study, task, float(lr), key, float(value)): float(it) for study, task, lr, key, value, it in rows}
-
-
-def winners(study: str) -> list[Trial]:
-    merits = recorded()
-    return [max(own, key=merits.__getitem__) for _, own in itertools.groupby(trials(study), lambda it: it.task)]
-
-
-def main(*studies: str) -> None:
-    for study in studies or TUNED:
-        for trial in trials(study):
-            if trial not in recorded():
-                row = [*trial, round(merit(trial), 4)]
-                with RECORD.open("a", encoding="utf-8") as file:
-                    csv.writer(file, lineterminator="\n").writerow(row)
-        for trial in winners(study):
-            print(f"{study} on {trial.task}: {trial.overrides}", flush=True)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("studies", nargs="*", default=TUNED)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--workers", type=int)
+    given = parser.parse_args()
+    for name in given.studies:
+        for task in given.tasks:
+            tune(name, task, given.workers)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,6 +1,6 @@
 """PPO for a plain network, which also learns from a turned or reflected copy of each minibatch.
 
-    petri study examples/augmentation.yaml --tasks penicillin-small-v2
+    petri study examples/augmentation.yaml --tasks penicillin-small-v3
 
 No policy played the copies, so PPO's ratio would be wrong on them. They are taught the network's own policy and value
 of the originals instead, as in DrAC (Raileanu, Goldstein, Yarats, Kostrikov and Fergus, 2021).

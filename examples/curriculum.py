@@ -1,6 +1,6 @@
 """PPO that replays the hardest boards: those on which it has lately done worst against its league.
 
-    petri study examples/curriculum.yaml --tasks fungal-unseen-v2
+    petri study examples/curriculum.yaml --tasks fungal-unseen-v3
 
 Boards are drawn by rank, as in Prioritized Level Replay (Jiang, Grefenstette and Rocktäschel, 2021). The openings of
 a book are chosen in the same way. A game with one board trains as plain PPO does.

@@ -46,10 +46,11 @@ class DQNSettings(Settings):
 class DQN(Resumable):
     Settings = DQNSettings
     search_space = {  # What `petri tune` tries: a list of choices, or a range.
-        "num_envs": [128, 256, 512], "minibatch": [128, 256], "updates": {"low": 2, "high": 12, "log": True},
-        "lr": {"low": 5e-4, "high": 2e-2, "log": True}, "epsilon": {"low": 0.02, "high": 0.5, "log": True},
-        "gamma": [0.9, 0.97, 0.99, 1.0], "target_rate": {"low": 0.05, "high": 1.0, "log": True},
-        "network.width": [16, 32, 48, 64], "value.margin_weight": {"low": 0.0, "high": 0.9},
+        "optimiser": ["adam", "muon"], "lr": {"low": 1e-3, "high": 4e-2, "log": True}, "num_envs": [64, 128, 256],
+        "rollout_steps": [16, 32], "minibatch": [128, 256], "updates": {"low": 3, "high": 12, "log": True},
+        "gamma": [0.9, 0.97, 0.99, 0.997, 1.0], "n_step": [1, 2, 3, 5, 8], "capacity": [20_000, 100_000, 1_000_000],
+        "epsilon": {"low": 0.02, "high": 0.5, "log": True}, "target_rate": {"low": 0.05, "high": 1.0, "log": True},
+        "network.width": [32, 48, 64], "value.margin_weight": {"low": 0.0, "high": 0.8},
     }  # fmt: skip
     saved = ("online", "target", "optimiser", "collector", "buffer")
 

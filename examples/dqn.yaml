@@ -3,6 +3,7 @@ game: fungal
 variant: small
 algorithm: examples.dqn:DQN
 steps: 500_000
+whole_budget: true  # In a study.
 settings: {lr: 2e-3, epsilon: 0.3}
 network: {name: observation}
 value: {margin_weight: 0}

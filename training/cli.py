@@ -77,7 +77,7 @@ def _games(seats: int) -> int:
 def study(
     config: Annotated[str | None, typer.Argument(help="A training config, or a ready study's name.")] = None,
     settings: Annotated[list[str] | None, typer.Argument(help="key=value, as in lr=1e-3 or grid.epochs=[1,2].")] = None,
-    benchmark: Annotated[str | None, typer.Option(metavar="FILE", help="A benchmark of your own, in TOML.")] = None,
+    benchmark: Annotated[str | None, typer.Option(help="v2, or the TOML file of your own.")] = None,
     tasks: Annotated[str | None, typer.Option(help="core, the default; all; or names with commas.")] = None,
     seeds: Annotated[int | None, typer.Option(min=1, help="How many to train. The default is the benchmark's.")] = None,
     attacks: Annotated[int | None, typer.Option(min=0, help="How many of them to attack. The default is 3.")] = None,

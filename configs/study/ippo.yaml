@@ -1,12 +1,6 @@
-# For `penicillin-teams-v2`: the study `ppo` as it is there, with a network for each seat.
+# For `penicillin-teams-v3`: the study `ppo`, with a network for each seat.
 method: IPPO
-algorithm: ppo
-lr: 5e-3
-entropy: 0.15
-gamma: 0.997
-gae_lambda: 0.85
-value_weight: 8
-minibatch: 256
-network: {name: observation, width: 32, per_seat: true}
-value: {margin_weight: 0.7, margin_scale: 10}
-league: {self_play: 1, past: 0}
+per_game:
+  fungal: [tuned/ppo-fungal.yaml, &own {network.per_seat: true}]
+  penicillin: [tuned/ppo-penicillin.yaml, *own]
+per_benchmark: {v2: v2/ippo.yaml}

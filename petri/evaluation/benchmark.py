@@ -28,7 +28,7 @@ from petri.evaluation.match import MAX_GAMES
 from petri.files.schema import AnyCase, Count, Model, Natural, Real, Seed, Versioned, fault, fold_keys, validate
 from petri.files.yaml import read_text
 
-SHIPPED = ("v2",)
+SHIPPED = ("v2", "v3")
 """The benchmarks that ship, oldest first."""
 MAX_SEEDS = 100
 NASH_CONV_RANGE = 1e-6, 16.0
@@ -314,19 +314,24 @@ def _words(tasks: str | Iterable[str]) -> list[str]:
     return [word.strip() for text in texts for word in str(text).split(",") if word.strip()]
 
 
+def shipped_with(tasks: str | Iterable[str]) -> str | None:
+    """The newest shipped benchmark that has any of these tasks."""
+    wanted = {word.lower() for word in _words(tasks)}
+    return next((name for name in reversed(SHIPPED) if wanted & _shipped(name).tasks.keys()), None)
+
+
 def load_benchmark(source: BenchmarkLike = None, *, tasks: str | Iterable[str] = (), trust: bool = False) -> Benchmark:
     """Read a benchmark, and check that it can be played. Raises InvalidInputError.
 
     Args:
-        source: a shipped one's name, such as `v2`, or the path of a TOML file.
+        source: a shipped one's name, such as `v3`, or the path of a TOML file.
         tasks: without a `source`, these pick the shipped benchmark that has them. Failing that, it is the newest.
         trust: allow a file to name classes, which runs their modules' code.
     """
     if isinstance(source, Benchmark):
         return source.checked(trust)
     if source is None:
-        wanted = {word.lower() for word in _words(tasks)}
-        return _shipped(next((name for name in SHIPPED if wanted & _shipped(name).tasks.keys()), SHIPPED[-1]))
+        return _shipped(shipped_with(tasks) or SHIPPED[-1])
     if isinstance(source, str) and source.lower() in SHIPPED:
         return _shipped(source.lower())
     if not (path := Path(source)).suffix and not path.exists():
@@ -342,10 +347,9 @@ def load_benchmark(source: BenchmarkLike = None, *, tasks: str | Iterable[str] =
         return _placed(benchmark, path.parent.absolute()).checked(trust)
 
 
-@functools.cache
 def default_attack() -> Attack:
     """How `petri attack` attacks unless it is given a benchmark."""
-    return validate(Attack, _read(_FOLDER / "attack.toml"), "attack")
+    return _shipped(SHIPPED[-1]).attack
 
 
 def _placed(benchmark: Benchmark, folder: Path) -> Benchmark:

@@ -27,7 +27,7 @@ def score(
 
     Args:
         agent: as `load_agent` takes it: a name, a path, a class or an object.
-        task: such as `fungal-small-v2`.
+        task: such as `fungal-small-v3`.
         opponents: only these of the panel.
         benchmark: the path of a benchmark's file, for a task that does not ship.
         threads: the result does not depend on it.

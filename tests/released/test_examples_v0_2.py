@@ -26,5 +26,5 @@ def test_an_example_that_the_docs_no_longer_have_runs(name, tmp_path, monkeypatc
 
 
 def test_the_example_of_version_1_is_refused_with_the_task_to_name():
-    with pytest.raises(petri.InvalidInputError, match="fungal-small-v2"):
+    with pytest.raises(petri.InvalidInputError, match="fungal-small-v3"):
         run_python(OF_VERSION_1, "benchmark-v1.md")

@@ -7,21 +7,18 @@ from petri.compiled.record import Array
 from ..rollout.collector import Collector
 from ..rollout.transitions import Transitions
 from . import losses
-from .optimisation import (
-    ON_POLICY_SPACE,
-    Metrics,
-    OnPolicySettings,
-)
+from .optimisation import ON_POLICY_SPACE, Metrics, OnPolicySettings
 from .ppo import OnPolicy
 
 
 class AlphaZero(OnPolicy):
     Settings = OnPolicySettings
     search_space = ON_POLICY_SPACE | {
-        "num_envs": [64, 128],
-        "search.simulations": [4, 8, 12],
+        "epochs": {"low": 1, "high": 2},
+        "network.width": [32, 48, 64],
+        "search.simulations": [2, 4, 8],
         "search.considered": [2, 4, 8],
-        "search.scale": {"low": 0.05, "high": 2.0, "log": True},
+        "search.scale": {"low": 0.03, "high": 2.0, "log": True},
     }
 
     def new_collector(self) -> Collector:

@@ -35,8 +35,8 @@ class KLENT(OnPolicy):
     Settings = KLENTSettings
     settings: KLENTSettings
     search_space = ON_POLICY_SPACE | {
-        "entropy": {"low": 0.002, "high": 0.1, "log": True},
-        "kl_weight": {"low": 0.005, "high": 1.0, "log": True},
+        "entropy": {"low": 0.001, "high": 0.1, "log": True},
+        "kl_weight": {"low": 0.003, "high": 0.5, "log": True},
         "greedy": [True, False],
     }
 

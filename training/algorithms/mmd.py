@@ -32,8 +32,9 @@ class MMD(PPO):
     settings: MMDSettings
     search_space = ON_POLICY_SPACE | {
         "magnet": ["uniform", "refreshed", "average"],
-        "magnet_weight": {"low": 0.01, "high": 0.5, "log": True},
-        "final_magnet_share": {"low": 0.05, "high": 1.0, "log": True},
+        "magnet_weight": {"low": 0.02, "high": 0.8, "log": True},
+        "final_magnet_share": [0.0, 0.1, 0.3, 1.0],
+        "magnet_every": {"low": 20_000, "high": 1_000_000, "log": True},
         "proximal_weight": {"low": 0.01, "high": 1.0, "log": True},
     }
 

@@ -61,15 +61,15 @@ class NFSPSettings(RolloutSettings):
 class NFSP(Resumable):
     Settings = NFSPSettings
     search_space = SHARED_SPACE | {
-        "num_envs": [64, 128, 256],
         "rollout_steps": [16, 32],
         "minibatch": [128, 256],
-        "gamma": [0.9, 0.97, 0.99, 1.0],
-        "updates": {"low": 2, "high": 16, "log": True},
-        "anticipatory": {"low": 0.1, "high": 0.9, "log": True},
+        "network.width": [32, 48, 64],
+        "updates": {"low": 3, "high": 10, "log": True},
+        "n_step": [1, 2, 3, 5, 8],
+        "anticipatory": {"low": 0.1, "high": 1.0, "log": True},
         "epsilon": {"low": 0.01, "high": 0.3, "log": True},
         "target_rate": {"low": 0.05, "high": 1.0, "log": True},
-        "reservoir_capacity": [20_000, 60_000, 200_000],
+        "reservoir_capacity": [20_000, 100_000, 1_000_000],
     }
     saved = ("average", "response", "target", "imitation", "q_learning", "collector", "replay", "reservoir")
 

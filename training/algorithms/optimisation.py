@@ -51,20 +51,20 @@ class OnPolicySettings(RolloutSettings):
 
 
 SHARED_SPACE: dict[str, Any] = {
-    "lr": {"low": 7e-4, "high": 3e-2, "log": True},
-    "num_envs": [32, 64, 128],
+    "optimiser": ["adam", "muon"],
+    "lr": {"low": 1e-3, "high": 4e-2, "log": True},
+    "num_envs": [64, 128, 256],
     "rollout_steps": [8, 16, 32],
     "minibatch": [128, 256, 512],
-    "gamma": [0.97, 0.99, 0.997, 1.0],
-    "network.width": [24, 32, 48],
-    "value.margin_weight": {"low": 0.0, "high": 0.9},
+    "gamma": [0.9, 0.97, 0.99, 0.997, 1.0],
+    "network.width": [32, 48, 64, 96],
+    "value.margin_weight": {"low": 0.0, "high": 0.8},
 }
-"""What `petri tune` tries for every algorithm. The spaces keep a run of 500,000 steps within about two minutes."""
+"""What `petri tune` tries for every algorithm. The spaces keep a million steps of Penicillin to about two minutes."""
 ON_POLICY_SPACE: dict[str, Any] = SHARED_SPACE | {
-    "epochs": {"low": 1, "high": 4},
-    "optimiser": ["adam", "muon"],
-    "gae_lambda": {"low": 0.5, "high": 0.97},
-    "value_weight": {"low": 1.0, "high": 12.0, "log": True},
+    "epochs": {"low": 1, "high": 3},
+    "gae_lambda": {"low": 0.2, "high": 0.95},
+    "value_weight": {"low": 1.0, "high": 40.0, "log": True},
 }
 
 

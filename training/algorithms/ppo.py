@@ -94,7 +94,11 @@ class PPO(OnPolicy):
 
     Settings = PPOSettings
     settings: PPOSettings
-    search_space = ON_POLICY_SPACE | {"entropy": {"low": 0.01, "high": 0.3, "log": True}, "clip": [0.1, 0.2, 0.3]}
+    search_space = ON_POLICY_SPACE | {
+        "entropy": {"low": 0.02, "high": 0.6, "log": True},
+        "final_entropy_share": [0.0, 0.1, 0.3, 1.0],
+        "clip": [0.1, 0.2, 0.3],
+    }
     saved: tuple[str, ...] = ("policy", "optimiser", "generator", "collector")
     allows_workers = True
 

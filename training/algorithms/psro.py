@@ -49,7 +49,7 @@ class PSROSettings(PPOSettings):
 class PSRO:
     Settings = PSROSettings
     search_space = PPO.search_space | {
-        "oracle_steps": {"low": 20_000, "high": 240_000, "log": True},
+        "oracle_steps": {"low": 15_000, "high": 400_000, "log": True},
         "payoff_games": {"low": 8, "high": 200, "log": True},  # Their steps count against the budget.
         "meta_solver": ["auto", "uniform"],
         "warm_start": [False, True],

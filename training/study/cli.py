@@ -15,10 +15,10 @@ from ..plugin import require_training
 
 
 def score(
-    task: Annotated[str, typer.Argument(help="Such as fungal-small-v2.", show_default=False)],
+    task: Annotated[str, typer.Argument(help="Such as fungal-small-v3.", show_default=False)],
     agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help="A sweep, runs or other agents.")],
     out: Annotated[Path | None, typer.Option(help="A folder for the result, which `petri report` reads.")] = None,
-    benchmark: Annotated[str | None, typer.Option(metavar="FILE", help="A benchmark of your own, in TOML.")] = None,
+    benchmark: Annotated[str | None, typer.Option(help="v2, or the TOML file of your own.")] = None,
     method: Annotated[str | None, typer.Option(help="The name to show. It joins agents as seeds.")] = None,
     track: Annotated[str | None, typer.Option(help="observation or features. A run needs none.")] = None,
     attacks: Annotated[int | None, typer.Option(min=0, help="Also attack so many of the seeds.")] = None,

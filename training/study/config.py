@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from petri.core.registry import game_class
 from petri.errors import InvalidInputError, choose
-from petri.evaluation.benchmark import SHIPPED, Benchmark, load_benchmark
+from petri.evaluation.benchmark import SHIPPED, Benchmark, BenchmarkLike, load_benchmark, shipped_with
 from petri.files.configs import overridden, read_config, ready_configs
 from petri.files.schema import Model, Natural, fold_keys, validate
 from petri.files.yaml import Source
@@ -29,7 +29,6 @@ MAX_CELLS = 18
 """Of a grid. A report must tell them apart, and the references too."""
 OF_A_GAME = ("game", "game_version", "variant", "parameters", "seed", "evaluation")
 """Keys that a task replaces."""
-_Changes = dict[str, Annotated[Any, BeforeValidator(given.path_as_text)]]
 
 
 def flat(changes: Mapping[Any, Any]) -> dict[str, Any]:
@@ -47,8 +46,8 @@ class Notes(Model):
 
     method: MethodName | None = None
     per_benchmark: dict[str, Annotated[str, BeforeValidator(given.path_as_text)]] = {}
-    per_game: _Changes = {}
-    per_task: _Changes = {}
+    per_game: dict[str, Any] = {}
+    per_task: dict[str, Any] = {}
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     tuning_trials: Natural | None = None
     whole_budget: bool = False
@@ -99,6 +98,11 @@ class StudyConfig:
         notes = validate(Notes, dict(self.notes) | {"grid": grid} | own, "")
         return replace(self, notes=notes, changes=self.changes | changes)
 
+    def benchmark(self, source: BenchmarkLike, tasks: str | Iterable[str], trust: bool) -> Benchmark:
+        """If neither `source` nor `tasks` tells which, it is the shipped one whose tasks `per_task` names."""
+        implied = shipped_with(tasks) or shipped_with(self.notes.per_task)
+        return load_benchmark(implied if source is None else source, trust=trust)
+
     def on_task(self, benchmark: Benchmark, task: str) -> Self:
         """With what `per_benchmark`, or else `per_game` and then `per_task`, say of this task."""
         per_benchmark = {choose("benchmark", name, SHIPPED): path for name, path in self.notes.per_benchmark.items()}
@@ -113,8 +117,8 @@ class StudyConfig:
         known = dict.fromkeys(name for it in (benchmark, *map(load_benchmark, SHIPPED)) for name in it.tasks)
         per_game = {game_class(name).name: entry for name, entry in self.notes.per_game.items()}
         per_task = {choose("task", name, known): entry for name, entry in self.notes.per_task.items()}
-        found = self
-        for entry in (per_game.get(benchmark.tasks[task].spec.game), per_task.get(task)):
+        found, own = self, (per_game.get(benchmark.tasks[task].spec.game), per_task.get(task))
+        for entry in map(given.path_as_text, (each for it in own for each in (it if isinstance(it, list) else [it]))):
             if isinstance(entry, str):
                 other = self.read(self._beside(entry))
                 if other.notes.varies or other.notes.grid:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from petri.core.checks import check_count
 from petri.errors import InvalidInputError, choose, unknown
-from petri.evaluation.benchmark import MAX_SEEDS, Benchmark, BenchmarkLike, load_benchmark
+from petri.evaluation.benchmark import MAX_SEEDS, Benchmark, BenchmarkLike
 from petri.exact.tree import game_tree
 from petri.files.schema import Model, Natural, fault, validate
 from petri.files.storage import read_saved
@@ -102,10 +102,10 @@ def plan_study(
 ) -> Study:
     """Raises InvalidInputError if the config would break a task's rules. It imports the algorithm."""
     tasks = tasks if isinstance(tasks, str) else list(tasks)
-    benchmark = load_benchmark(benchmark, tasks=tasks, trust=trust)
+    whole, overrides = StudyConfig.read(config), overrides or {}
+    benchmark = whole.benchmark(benchmark, tasks, trust)
     seeds = benchmark.seeds if seeds is None else check_count("seeds", seeds, 1, MAX_SEEDS)
     track = None if track is None else choose("track", track, TRACKS)
-    whole, overrides = StudyConfig.read(config), overrides or {}
     notes, points = (changed := whole.changed(overrides)).notes, changed.points()
     cells, results, names, tracks = [], [], list[str](), dict[str, str | None]()
     for task in benchmark.chosen(tasks):

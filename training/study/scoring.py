@@ -78,7 +78,7 @@ def score_method(
     """Score agents on a task of a benchmark. Returns each method's result, as its file holds it.
 
     Args:
-        task: such as `fungal-small-v2`.
+        task: such as `fungal-small-v3`.
         agents: a sweep's folder, or a list of whatever `load_agent` takes. Runs of one config are a method's seeds.
             So are a Logger's folders. A dict gives each of those its agent, in place of the one that it saved.
         out: a folder for the results, which `petri report` reads. It may hold others, and none is overwritten.

@@ -60,7 +60,7 @@ def run_study(
     Args:
         config: a ready study's name, or a training config as `train` takes it. Each task replaces its game.
         out: a new or empty folder, or one that holds the same study, which then goes on. `petri report` reads it.
-        benchmark: the path of a benchmark's file, for tasks that do not ship.
+        benchmark: `v2`, or the path of a benchmark's file.
         tasks: their names, or `core` or `all`.
         seeds: how many to train, from seed 0 on. The default is the benchmark's number.
         attacks: how many of those are also attacked.

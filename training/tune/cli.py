@@ -20,7 +20,7 @@ def tune(
     ] = None,
     trials: Annotated[int | None, typer.Option(min=1, help="How many settings to try. The default is 40.")] = None,
     tasks: Annotated[str | None, typer.Option(help="Names with commas. The default is the config's game.")] = None,
-    benchmark: Annotated[str | None, typer.Option(metavar="FILE", help="A benchmark of your own, in TOML.")] = None,
+    benchmark: Annotated[str | None, typer.Option(help="v2, or the TOML file of your own.")] = None,
     track: Annotated[str | None, typer.Option(help="observation or features. The config tells it.")] = None,
     finalists: Annotated[int | None, typer.Option(min=1, help="How many to run again. The default is 4.")] = None,
     seeds: Annotated[int | None, typer.Option(min=1, help="On how many new seeds. The default is 3.")] = None,

@@ -18,8 +18,8 @@ from petri.evaluation.match import play_match
 from petri.exact.exploitability import exploitability
 
 NASH_CONV = "nash_conv"
-_LADDER = {"careful": 100, "mcts:4": 200, "mcts:20": 200, "mcts:200": 200}
-_LADDER_OF_LONG_TURNS = {"careful": 100, "mcts:8": 100, "planner:3": 100, "planner:30": 100}
+_LADDER = {"careful": 100, "mcts:4": 800, "mcts:20": 800, "mcts:200": 300}
+_LADDER_OF_LONG_TURNS = {"careful": 100, "mcts:8": 300, "planner:3": 400, "planner:30": 150}
 """With the games against each. Weak settings differ against the first, and strong ones against the last."""
 _APART = 1.5
 """Searches of one kind count as different opponents if their sizes differ by this factor."""

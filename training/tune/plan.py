@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from petri.agents.spec import AgentSpec
 from petri.core.checks import check_count
 from petri.errors import InvalidInputError, choose
-from petri.evaluation.benchmark import MAX_SEEDS, Benchmark, BenchmarkLike, load_benchmark
+from petri.evaluation.benchmark import MAX_SEEDS, Benchmark, BenchmarkLike
 from petri.exact.tree import game_tree
 from petri.files.schema import Count, Model, Natural, Versioned, fault, fold_keys, validate
 from petri.files.storage import read_saved
@@ -145,7 +145,7 @@ def plan_tuning(
         chosen, fitted = None, {(config := _on_its_own_game(own, track)).game: (own, config)}
     else:
         tasks = tasks if isinstance(tasks, str) else "core" if tasks is None else list(tasks)
-        chosen = load_benchmark(benchmark, tasks=tasks, trust=trust)
+        chosen = whole.benchmark(benchmark, tasks, trust)
         fitted = _on_tasks(whole, overrides, chosen, tasks, None if track is None else choose("track", track, TRACKS))
     first, base = next(iter(fitted.values()))
     cells = [

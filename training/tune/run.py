@@ -56,7 +56,7 @@ def run_tuning(
         config: as `run_study` takes it. Its `search_space` replaces the algorithm's.
         out: a new or empty folder, or one that holds the same tuning, which then goes on, also to more trials.
         trials: how many settings to try. The first are the config's own.
-        benchmark: the path of a benchmark's file, for tasks that do not ship.
+        benchmark: `v2`, or the path of a benchmark's file.
         tasks: their names, or `core` or `all`: each trial trains on all of them. The default is the config's own game.
         track: `observation` also picks that network, if the config names none.
         finalists: how many of the best trials are run again.

@@ -67,7 +67,7 @@ def test_a_place_that_cannot_be_written_is_refused_before_any_game(verb, place, 
 
 
 def test_a_task_is_checked_before_its_agent_is_loaded():
-    assert "did you mean 'fungal-small-v2'" in command("score", "fungal-smal", "absent:Agent").err
+    assert "did you mean 'fungal-small-v3'" in command("score", "fungal-smal", "absent:Agent").err
 
 
 @pytest.mark.parametrize("leaving", ["sys.exit()", "sys.exit(0)", "exit()"])

@@ -59,14 +59,14 @@ def plug_in(name, value):
     "line",
     [
         f"match fungal {NOISY} careful --variant tiny --games 2",
-        f"score fungal-small-v2 {NOISY} --against heuristic",
+        f"score fungal-small-v3 {NOISY} --against heuristic",
         f"soak fungal --variant tiny --games 1 --agent {NOISY}",
         f"exploitability fungal {NOISY} --set max_turns=1 --samples 1",
     ],
     ids=lambda line: line.split()[0],
 )
 def test_what_an_agent_prints_goes_to_stderr(run, line, monkeypatch):
-    tasks, task = load_benchmark().tasks, "fungal-small-v2"
+    tasks, task = load_benchmark().tasks, "fungal-small-v3"
     monkeypatch.setitem(tasks, task, tasks[task].model_copy(update={"panel": {"heuristic": 2}}))
     status, out, err = run(*line.split(), "--json")
     assert (status, type(json.loads(out))) == (0, dict)

@@ -30,7 +30,7 @@ def test_a_score_is_the_match_with_the_benchmarks_seed():
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (("fungal-small", "careful"), "did you mean 'fungal-small-v2'? Known: fungal-mini-v2, "),
+        (("fungal-small", "careful"), "did you mean 'fungal-small-v3'? Known: fungal-mini-v3, "),
         ((TASK, "careful", "--against", "best"), "unknown opponent"),
     ],
 )

@@ -66,7 +66,7 @@ def test_a_study_takes_a_tuned_config_for_each_game_and_another_for_one_task(tmp
         (folder := tmp_path / f"tuned-{name}").mkdir()
         own = {"tuning_trials": trials, "whole_budget": True, "steps": 500_000, "game": "fungal", "epochs": trials}
         (folder / "best.yaml").write_text(json.dumps(own | {"clip": 0.5} if name == "fungal" else own))
-    study = plan_study(path, tasks="core,fungal-unseen-v2")
+    study = plan_study(path, tasks="core,fungal-unseen-v3")
     configs = [cell.checked for cell in study.sweep.cells]
     assert [it.tuning_trials for it in study.results] == [it.settings["epochs"] for it in configs] == [1, 2, 3, 2]
     assert [it.settings["clip"] for it in configs] == [0.2, 0.5, 0.2, 0.5]
@@ -75,7 +75,7 @@ def test_a_study_takes_a_tuned_config_for_each_game_and_another_for_one_task(tmp
 
 
 def test_a_study_of_format_2_is_the_same_work(tmp_path):
-    study = plan_study("ppo")
+    study = plan_study("ppo", benchmark="v2")
     stored = study.model_dump(mode="json", exclude={"results"}) | {
         "version": 2,
         "method": "PPO",
@@ -83,7 +83,7 @@ def test_a_study_of_format_2_is_the_same_work(tmp_path):
     }
     (tmp_path / "study.json").write_text(json.dumps(stored))
     assert study.is_same(read_study(tmp_path))
-    assert not plan_study("ppo", {"tuning_trials": 1}).is_same(read_study(tmp_path))
+    assert not plan_study("ppo", {"tuning_trials": 1}, benchmark="v2").is_same(read_study(tmp_path))
 
 
 @pytest.mark.heavy

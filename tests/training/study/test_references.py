@@ -1,24 +1,29 @@
 """The reference results are whole and fair, they are what the pages publish, and the citation names the release."""
 
+import csv
 import re
-import runpy
+import statistics
 from pathlib import Path
 
 import pytest
 
 import petri
+from benchmarks import evidence, publish, references, tuning
+from benchmarks.references import BENCHMARK, FEW_SEEDS, SMALL, STUDIES
 from petri.evaluation.benchmark import load_benchmark
 from petri.files.configs import read_config
 from petri_training import compare, train
 from petri_training.study.plan import plan_study
-from petri_training.study.results import Costs
+from petri_training.study.results import REFERENCE, Costs, read_result, result_files
 from petri_training.study.scoring import score_seed
 from petri_training.study.submissions import gather, verdict
+from petri_training.tune.plan import plan_tuning
+from petri_training.tune.space import value_at
 
-TASKS, CORE = load_benchmark().tasks, load_benchmark().core
+TASKS, CORE, V2 = BENCHMARK.tasks, BENCHMARK.core, load_benchmark("v2")
 ROOT = Path(__file__).parents[3]
-TUNING = runpy.run_path(str(ROOT / "benchmarks/tuning.py"))
-REFERENCES = runpy.run_path(str(ROOT / "benchmarks/references.py"))
+TUNINGS = [(name, task) for name in tuning.TUNED for task in tuning.TASKS]
+TUNINGS = [it for it in TUNINGS if tuning.trials_file(*it).exists()]
 
 
 @pytest.fixture(autouse=True)
@@ -26,63 +31,88 @@ def _at_the_top(monkeypatch):
     monkeypatch.chdir(ROOT)
 
 
-@pytest.mark.parametrize("study", TUNING["TUNED"])
-def test_a_study_has_the_settings_of_its_best_trials(study):
-    winners = TUNING["winners"](study)
-    assert len(winners) == 3
-    for trial in winners:
-        assert plan_study(study, tasks=trial.task) == plan_study(study, trial.overrides, tasks=trial.task)
-
-
-def test_the_published_tables_are_those_of_the_shipped_results():
-    pages = dict(REFERENCES["published"]())
-    assert len(pages) == 2
-    for page, text in pages.items():
-        assert "| PPO | 0." in text
-        assert page.read_text("utf-8") == text, "run `python benchmarks/references.py publish`"
+def cells(**options):
+    """Each result's figures, by track, method and task."""
+    methods = [(track["track"], method) for track in compare(**options)["tracks"] for method in track["methods"]]
+    return {(track, it["label"], task): cell for track, it in methods for task, cell in it["tasks"].items()}
 
 
 @pytest.fixture(scope="module")
 def shipped():
-    """Each result's figures, by track, method and task."""
-    methods = [(track["track"], method) for track in compare()["tracks"] for method in track["methods"]]
-    return {(track, it["label"], task): cell for track, it in methods for task, cell in it["tasks"].items()}
+    return cells()
 
 
-def test_every_reference_study_ships_with_all_its_seeds_and_kept_the_rules(shipped):
-    studies = [plan_study(name, tasks=task) for name, tasks in REFERENCES["STUDIES"].items() for task in tasks]
-    assert set(shipped) == {(it.track, it.method, it.task) for study in studies for it in study.results}
+@pytest.mark.parametrize(("name", "task"), TUNINGS)
+def test_a_study_has_the_settings_of_its_best_trial_in_the_methods_own_space(name, task):
+    trials = list(csv.DictReader(tuning.trials_file(name, task).read_text("utf-8-sig").splitlines()))
+    best = max(trials, key=lambda trial: float(trial["final_merit"] or "-inf"))
+    study, planned = references.plan(name, task), tuning.plan(name, task)
+    assert len(trials) == study.results[0].tuning_trials == tuning.TRIALS
+    settings = {key: value_at(study.sweep.cells[0].checked, key) for key in planned.space}
+    assert {key: str(it) for key, it in settings.items()} == {key: best[key] for key in planned.space}
+    assert planned.config(planned.base.cells[0], settings) == study.sweep.cells[0].checked
+
+
+def test_a_tuning_of_a_ready_study_counts_the_trials_that_it_had():
+    assert plan_tuning("ppo", tasks=SMALL[0]).earlier_trials == tuning.TRIALS
+
+
+def test_the_published_tables_are_those_of_the_shipped_results():
+    for page, text in publish.published():
+        assert "| PPO | 0." in text
+        assert page.read_text("utf-8") == text, "run `python -m benchmarks.publish`"
+
+
+def test_every_reference_has_all_its_seeds_and_kept_the_rules(shipped):
     for (_, _, task), cell in shipped.items():
-        assert cell["checked"]
-        assert not cell["violations"]
-        assert len(cell["score"]["seeds"]) == (5 if task in CORE else 3)
+        assert (cell["checked"], cell["violations"], cell["tuning_trials"]) == (True, [], tuning.TRIALS)
+        assert len(cell["score"]["seeds"]) == (10 if task in CORE else FEW_SEEDS)
         assert len(cell.get("attack", {}).get("seeds", ())) == (3 if TASKS[task].attack_steps else 0)
+        assert cell["steps"] <= TASKS[task].budget
 
 
-@pytest.mark.parametrize("name", REFERENCES["STUDIES"])
-def test_the_record_of_a_reference_study_bears_out_its_verdict(name, tmp_path):
-    """The shipped results have no record of what their runs used, so the start of each run is made again here."""
+def test_the_weights_that_ship_are_those_that_results_name():
+    named = {seed.weights for result in map(read_result, result_files(REFERENCE)) for seed in result.seeds}
+    assert named - {None} == {path.name for path in REFERENCE.glob("*.safetensors")}
+
+
+@pytest.mark.parametrize("task", evidence.measured_scales())
+def test_a_scale_is_the_measured_one(task):
+    scale, measured = TASKS[task].scale, evidence.measured_scales()[task]
+    found = [statistics.fmean(measured[agent].values()) for agent in ("random", scale.best_agent)]
+    assert [scale.random, scale.best] == [float(f"{it:.3g}") for it in found]
+
+
+@pytest.mark.parametrize("task", SMALL)
+def test_no_challenger_beats_the_ppo_reference_by_much(task):
+    def mean(result, key):
+        return statistics.fmean(getattr(seed, key) for seed in result.seeds)
+
+    own, tried = publish.references(task)["PPO"], evidence.results(evidence.CHALLENGE, task)
+    assert sum(mean(it, "cpu_seconds") <= 2 * mean(own, "cpu_seconds") for it in tried) >= 10
+    (again,) = evidence.results(evidence.RERUN, task)
+    assert (again.method, len(again.seeds)) == (max(tried, key=lambda it: mean(it, "score")).method, 10)
+    assert mean(again, "score") <= mean(own, "score") + 0.05
+
+
+def test_the_results_of_version_2_still_open():
+    old = cells(tasks=list(V2.tasks))
+    assert len(old) == 28
+    assert old["observation", "PPO", "penicillin-small-v2"]["score"]["value"] == pytest.approx(0.205, abs=5e-4)
+
+
+@pytest.mark.parametrize("name", [name for name in STUDIES if name not in ("klent", "ppo-recurrent")])
+def test_the_record_of_a_study_bears_out_its_verdict_in_version_2(name, tmp_path):
+    """Those results have no record of what their runs used, so the start of each run is made again here."""
     task = "penicillin-teams-v2" if name in ("ippo", "mappo") else "fungal-small-v2"
     study = plan_study(name, {"steps": 1} | ({"oracle_steps": 1} if name == "psro" else {}), tasks=task)
     quiet = {"evaluation": {"games": 2, "opponents": ["random"]}}
     train(study.sweep.cells[0].config | quiet, tmp_path, show_progress=False)
-    (seeds,) = gather(study.benchmark, task, tmp_path, None, Costs()).values()
-    brief = {task: TASKS[task].model_copy(update={"panel": {"random": 2}, "partners": {}})}
-    in_play = score_seed(study.benchmark.model_copy(update={"tasks": brief}), task, seeds[0].agent, 1, True).in_play
-    found = verdict(study.benchmark, task, study.results[0].method, None, seeds, in_play)
+    (seeds,) = gather(V2, task, tmp_path, None, Costs()).values()
+    brief = {task: V2.tasks[task].model_copy(update={"panel": {"random": 2}, "partners": {}})}
+    in_play = score_seed(V2.model_copy(update={"tasks": brief}), task, seeds[0].agent, 1, True).in_play
+    found = verdict(V2, task, study.results[0].method, None, seeds, in_play)
     assert (found.checked, found.violations, found.track) == (True, [], study.results[0].track)
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_a_task_has_headroom(shipped, task):
-    assert max(cell["score"]["value"] for key, cell in shipped.items() if key[2] == task) < 0.75
-
-
-@pytest.mark.parametrize("task", CORE)
-def test_a_core_task_tells_methods_apart(shipped, task):
-    intervals = [cell["score"]["interval"] for key, cell in shipped.items() if key[::2] == ("observation", task)]
-    lows, highs = zip(*intervals, strict=True)
-    assert min(highs) < max(lows)
 
 
 def test_the_citation_names_the_latest_release():

@@ -297,8 +297,8 @@ def test_a_config_that_keeps_the_rules_is_not_blamed(tmp_path):
         (f"{TASK} best-v2+search:0 --track observation", "cannot be observation"),
         (f"{TASK} RUN careful --track features --method Mine", "would share a name"),
         (f"{TASK} RUN --against heuristic --attacks 1", "whole panel"),
-        ("penicillin-small-v2 RUN", "cannot play penicillin"),
-        ("fungal-smal-v2 careful", "did you mean 'fungal-small-v2'"),
+        ("penicillin-small-v3 RUN", "cannot play penicillin"),
+        ("fungal-smal-v2 careful", "did you mean 'fungal-small-v3'"),
     ],
 )
 def test_the_command_refuses_in_words(runs, line, cause):

@@ -23,10 +23,10 @@ def configs(study):
 
 
 def test_each_task_replaces_the_game_and_the_evaluation():
-    study = plan_study("examples/dqn.yaml", {"lr": 5e-4}, seeds=2, tasks="core,penicillin-teams-v2")
+    study = plan_study("examples/dqn.yaml", {"lr": 5e-4}, seeds=2, tasks="core,fungal-standard-v3")
     assert {(it.method, it.track) for it in study.results} == {("DQN", "observation")}
     assert study.sweep.seeds == [0, 1]
-    assert list(configs(study)) == [*CORE, "penicillin-teams-v2"]
+    assert list(configs(study)) == [*CORE, "fungal-standard-v3"]
     for task, config in configs(study).items():
         assert config.games()[0].parameters() == TASKS[task].make_game().parameters()
         assert (config.settings["lr"], config.evaluation.opponents) == (5e-4, ("heuristic",))
@@ -88,14 +88,36 @@ def test_a_benchmark_without_overrun_holds_every_run_to_its_budget(tmp_path):
 
 @pytest.mark.parametrize("name", ready_configs("study"))
 def test_a_ready_study_keeps_the_rules_and_warns_of_nothing(name, recwarn):
-    assert len(plan_study(name).sweep.runs()) == 15
+    assert len(plan_study(name).sweep.runs()) == 60
     assert not recwarn.list
 
 
-@pytest.mark.parametrize(("name", "key"), [("ippo", "per_seat"), ("mappo", "central_critic")])
-def test_the_studies_for_teams_differ_from_ppos_in_one_key(name, key):
-    own, ppo = (plan_study(it, tasks="penicillin-teams-v2").sweep.cells[0].config for it in (name, "ppo"))
-    assert own == ppo | {"network": ppo["network"] | {key: True}}
+@pytest.mark.parametrize(
+    ("name", "tasks", "change"),
+    [
+        *[("ippo", f"penicillin-teams-{it}", {"per_seat": True}) for it in ("v2", "v3")],
+        *[("mappo", f"penicillin-teams-{it}", {"central_critic": True}) for it in ("v2", "v3")],
+        ("ppo-recurrent", "core", {"memory": "gru"}),
+    ],
+)
+def test_a_variant_of_ppo_differs_from_it_in_one_key(name, tasks, change):
+    own, ppo = ([cell.config for cell in plan_study(it, tasks=tasks).sweep.cells] for it in (name, "ppo"))
+    assert own == [it | {"network": it["network"] | change} for it in ppo]
+
+
+@pytest.mark.parametrize(
+    ("named", "options", "benchmark"),
+    [
+        ([], {}, "v3"),
+        (["Fungal-Mini-v2"], {}, "v2"),
+        (["fungal-mini-v2", "fungal-mini-v3"], {}, "v3"),
+        (["fungal-mini-v2"], {"tasks": "fungal-small-v3"}, "v3"),
+        (["fungal-mini-v2"], {"benchmark": "v3"}, "v3"),
+        (["fungal-mini-v3"], {"tasks": "core,fungal-unseen-v2"}, "v2"),
+    ],
+)
+def test_a_config_for_the_tasks_of_an_older_benchmark_stays_on_it(named, options, benchmark):
+    assert plan_study({"per_task": {task: {"lr": 1e-3} for task in named}}, **options).benchmark.name == benchmark
 
 
 @pytest.mark.filterwarnings("ignore:.*steps is the budget")
@@ -106,9 +128,9 @@ def test_the_studies_for_teams_differ_from_ppos_in_one_key(name, key):
         ({}, {"overrides": {"steps": 10**9}}, "the budget is"),
         ({}, {"overrides": {"variant": "tiny"}}, "a study sets variant itself"),
         ({"network": {"name": "pointer"}}, {"track": "observation"}, "cannot be observation"),
-        ({"per_task": {"fungal-mini-v2": {"network.name": "mlp"}}}, {}, "on some tasks only"),
-        ({"per_task": {"fungal-mini": {}}}, {}, "did you mean 'fungal-mini-v2'"),
-        ({"lr": -1}, {}, "on fungal-mini-v2: .*lr"),
+        ({"per_task": {"fungal-mini-v3": {"network.name": "mlp"}}}, {}, "on some tasks only"),
+        ({"per_task": {"fungal-mini": {}}}, {}, "did you mean 'fungal-mini-v3'"),
+        ({"lr": -1}, {}, "on fungal-mini-v3: .*lr"),
         ({}, {"tasks": " , "}, "at least one task"),
         ({}, {"method": "a\nb"}, "cannot be printed"),
     ],

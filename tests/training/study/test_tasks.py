@@ -1,24 +1,28 @@
-"""Version 2 of the benchmark never changes, so all that decides a task's figures is recorded.
+"""A shipped benchmark never changes, so all that decides a task's figures is recorded.
 
-`python -m tests.training.study.test_tasks` prints the recording. A parameter or a setting that is added later is
+`python -m tests.training.study.test_tasks v3` prints a recording. A parameter or a setting that is added later is
 not in it, and needs a default that changes nothing. Other tests pin the rules, and the moves of the built-in agents.
 """
 
 import hashlib
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 from petri.agents.names import SHIPPED
+from petri.evaluation.benchmark import SHIPPED as BENCHMARKS
 from petri.evaluation.benchmark import load_benchmark
 from petri_training.agents.best import shipped_file
 from petri_training.attack.recipes import attackers
 from petri_training.config import Network
 
-V2 = load_benchmark("v2")
-TASKS = V2.tasks
-RECORDING = Path(__file__).with_name("tasks-v2.txt")
+FINGERPRINTS = {"v2": "602bdceca4c3", "v3": "97a7a4ef68b6"}
+TASKS = [name for version in FINGERPRINTS for name in load_benchmark(version).tasks]
+RECORDED = "".join(
+    Path(__file__).with_name(f"tasks-{version}.txt").read_text() for version in FINGERPRINTS
+).splitlines()
 
 
 def digest(content):
@@ -29,17 +33,19 @@ def within(section, values):
     return ((f"{section}.{key}", value) for key, value in values.items())
 
 
-def facts(task):
+def facts(name):
+    benchmark = load_benchmark(tasks=name)
+    task = benchmark.tasks[name]
     game = task.scored_game()
     yield from task.model_dump(exclude={"parameters"}).items()
-    yield "seed", V2.seed
+    yield "seed", benchmark.seed
     yield from within("parameters", task.make_game().parameters())
     if task.scored_on:
         yield from within("scored_parameters", game.parameters())
     for version in SHIPPED:
         if f"{version}+search:0" in task.panel:
             yield version, digest(shipped_file(version, game).read_bytes())
-    configs = attackers(game, "heuristic", task.attack_steps, V2.attack) if task.attack_steps else ()
+    configs = attackers(game, "heuristic", task.attack_steps, benchmark.attack) if task.attack_steps else ()
     for number, config in enumerate(configs):
         start = config.get("start_from")
         config = config | {"network": Network(**config["network"]).model_dump()}
@@ -49,25 +55,25 @@ def facts(task):
 
 
 def lines(name):
-    for key, value in facts(TASKS[name]):
+    for key, value in facts(name):
         text = json.dumps(value)
         yield f"{name} {key} {text if len(text) < 150 else digest(text.encode())}"
 
 
 def test_the_tasks_are_those_recorded():
-    assert list(TASKS) == list(dict.fromkeys(line.split()[0] for line in RECORDING.read_text().splitlines()))
+    assert list(dict.fromkeys(line.split()[0] for line in RECORDED)) == TASKS
 
 
 @pytest.mark.parametrize("name", TASKS)
 def test_a_task_is_as_recorded(name):
-    recorded = {line for line in RECORDING.read_text().splitlines() if line.startswith(f"{name} ")}
+    recorded = {line for line in RECORDED if line.startswith(f"{name} ")}
     assert recorded - set(lines(name)) == set()
 
 
 def test_the_rules_the_curves_and_the_attacks_are_those_recorded():
-    assert V2.fingerprint == "602bdceca4c3"
+    assert {version: load_benchmark(version).fingerprint for version in BENCHMARKS} == FINGERPRINTS
 
 
 if __name__ == "__main__":
-    for task in TASKS:
+    for task in load_benchmark(sys.argv[1]).tasks:
         print(*lines(task), sep="\n")

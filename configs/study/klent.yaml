@@ -1,0 +1,5 @@
+# KLENT from the observation.
+method: KLENT
+algorithm: klent
+network: {name: observation}
+league: {self_play: 1, past: 0}
