@@ -66,11 +66,11 @@ def test_a_study_takes_a_tuned_config_for_each_game_and_another_for_one_task(tmp
         (folder := tmp_path / f"tuned-{name}").mkdir()
         own = {"tuning_trials": trials, "whole_budget": True, "steps": 500_000, "game": "fungal", "epochs": trials}
         (folder / "best.yaml").write_text(json.dumps(own | {"clip": 0.5} if name == "fungal" else own))
-    study = plan_study(path, tasks="core,fungal-unseen-v3")
+    study = plan_study(path, tasks="fungal-mini-v3,fungal-small-v3,penicillin-small-v3,fungal-standard-v3")
     configs = [cell.checked for cell in study.sweep.cells]
     assert [it.tuning_trials for it in study.results] == [it.settings["epochs"] for it in configs] == [1, 2, 3, 2]
     assert [it.settings["clip"] for it in configs] == [0.2, 0.5, 0.2, 0.5]
-    assert [it.steps for it in configs] == [500_000] * 3 + [2_000_000]
+    assert [it.steps for it in configs] == [2**19, 2**18, 2**20, 2**21]
     assert {it.tuning_trials for it in plan_study(path, {"tuning_trials": 9}).results} == {9}
 
 
