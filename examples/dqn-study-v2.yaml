@@ -1,4 +1,4 @@
-# The example DQN as it stands among the benchmark's reference results.
+# The example DQN as it stands among the reference results of the benchmark's version 2.
 algorithm: examples.dqn:DQN
 network: {name: observation, width: 32}
 value: {margin_weight: 0}
