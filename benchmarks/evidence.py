@@ -52,6 +52,11 @@ def challengers(task: str) -> dict[str, dict[str, Any]]:
     return {f"challenger {number}": changes for number, changes in enumerate(PLAN["challenge"][task], 1)}
 
 
+def tried(task: str) -> list[Result]:
+    """The challengers' results, the best first."""
+    return sorted(results(CHALLENGE, task), key=lambda it: -statistics.fmean(it.values("score")))
+
+
 def challenge(task: str, workers: int | None) -> None:
     """Each challenger gets a few seeds, and the best of them all the benchmark's."""
 
@@ -60,7 +65,7 @@ def challenge(task: str, workers: int | None) -> None:
 
     for name in (known := challengers(task)):
         run(name, FEW_SEEDS, CHALLENGE)
-    run(max(results(CHALLENGE, task), key=lambda it: statistics.fmean(it.values("score"))).method, None, RERUN)
+    run(tried(task)[0].method, None, RERUN)
 
 
 def headroom(task: str, workers: int | None) -> None:

@@ -7,7 +7,6 @@ A page has each table between `<!-- NAME -->` and `<!-- end -->`.
 
 import json
 import re
-import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -49,12 +48,12 @@ def scales() -> Iterator[Table]:
 def challenge() -> Iterator[Table]:
     for task in SMALL:
         known, own = evidence.challengers(task), references(task)["PPO"]
-        tried = sorted(evidence.results(evidence.CHALLENGE, task), key=lambda it: -statistics.fmean(it.values("score")))
+        own_seconds = cell_of(own)["cpu_seconds"]
         rows = [["seeds", "changed", "score", "CPU time over the reference's"]]
-        for result in (own, *evidence.results(evidence.RERUN, task), *tried):
+        for result in (own, *evidence.results(evidence.RERUN, task), *evidence.tried(task)):
             cell, changes = cell_of(result), known.get(result.method, {})
             words = " ".join(f"{key}={json.dumps(it)}" for key, it in changes.items()).replace('"', "")
-            cost = cell["cpu_seconds"] / cell_of(own)["cpu_seconds"]
+            cost = cell["cpu_seconds"] / own_seconds
             rows.append([str(len(result.seeds)), f"`{words}`" if words else "nothing", shown(cell["score"])])
             rows[-1].append(f"{cost:.1f}")
         yield task, rows

@@ -117,8 +117,10 @@ class StudyConfig:
         known = dict.fromkeys(name for it in (benchmark, *map(load_benchmark, SHIPPED)) for name in it.tasks)
         per_game = {game_class(name).name: entry for name, entry in self.notes.per_game.items()}
         per_task = {choose("task", name, known): entry for name, entry in self.notes.per_task.items()}
-        found, own = self, (per_game.get(benchmark.tasks[task].spec.game), per_task.get(task))
-        for entry in map(given.path_as_text, (each for it in own for each in (it if isinstance(it, list) else [it]))):
+        found, entries = self, list[Any]()
+        for own in (per_game.get(benchmark.tasks[task].spec.game), per_task.get(task)):
+            entries += own if isinstance(own, list) else [own]
+        for entry in map(given.path_as_text, entries):
             if isinstance(entry, str):
                 other = self.read(self._beside(entry))
                 if other.notes.varies or other.notes.grid:
