@@ -17,8 +17,9 @@ from typing import Any
 from benchmarks.references import BENCHMARK, FEW_SEEDS, SMALL, ship
 from petri.evaluation.scoring import score
 from petri.exact.exploitability import exploitability
+from petri_training.report.comparison import Shown, comparison_of
 from petri_training.study.plan import plan_study
-from petri_training.study.results import Result, read_result, result_files
+from petri_training.study.results import REFERENCE, Result, read_result, result_files
 
 FOLDER = Path(__file__).with_suffix("")
 SCALES, CHALLENGE, RERUN, HEADROOM = (FOLDER / it for it in ("scales.json", "challenge", "rerun", "headroom"))
@@ -27,7 +28,18 @@ BEST, BEST_EXACT = "best-v3", "cfr:1000"
 
 
 def results(folder: Path, task: str) -> list[Result]:
-    return [it for it in map(read_result, result_files(folder)) if it.task == task]
+    return [read_result(path) for path in result_files(folder) if path.name.startswith(f"{task}.")]
+
+
+def cell_of(result: Result) -> dict[str, Any]:
+    """Its figures, with their intervals."""
+    (track,) = comparison_of([Shown(result.method, result, REFERENCE, True)])["tracks"]
+    return dict(track["methods"][0]["tasks"][result.task])
+
+
+def references(task: str) -> dict[str, Result]:
+    """Of the observation track, by method."""
+    return {it.method: it for it in results(REFERENCE, task) if it.track == "observation"}
 
 
 def measured_scales() -> dict[str, Any]:
@@ -69,7 +81,7 @@ def challenge(task: str, workers: int | None) -> None:
 
 
 def headroom(task: str, workers: int | None) -> None:
-    """The settings are those of the task's own budget. Its rates fall over the whole of each run."""
+    """The settings are those tuned for the task's own budget, and their rates fall over the whole of each run."""
     for factor in PLAN["headroom"]["factors"]:
         other = BENCHMARK.tasks[task].model_copy(update={"budget": round(factor * BENCHMARK.tasks[task].budget)})
         benchmark = BENCHMARK.model_copy(update={"name": f"{BENCHMARK.name} times {factor}", "tasks": {task: other}})

@@ -9,30 +9,17 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from benchmarks import evidence
+from benchmarks.evidence import cell_of, references
 from benchmarks.references import BENCHMARK, SMALL
 from petri_training import compare
-from petri_training.report.comparison import Shown, comparison_of
 from petri_training.report.figures import figures
 from petri_training.report.tables import Table, markdown_tables, scoreboards, shown, task_tables
-from petri_training.study.results import REFERENCE, Result
 
 ROOT = Path(__file__).parent.parent
 PAGES = "README.md", "docs/benchmark.md", "docs/references.md"
 _BLOCK = re.compile(r"<!-- ([a-z]+) -->\n.*?<!-- end -->", re.DOTALL)
-
-
-def cell_of(result: Result) -> dict[str, Any]:
-    """Its figures, with their intervals."""
-    (track,) = comparison_of([Shown(result.method, result, REFERENCE, True)])["tracks"]
-    return dict(track["methods"][0]["tasks"][result.task])
-
-
-def references(task: str) -> dict[str, Result]:
-    """Of the observation track, by method."""
-    return {it.method: it for it in evidence.results(REFERENCE, task) if it.track == "observation"}
 
 
 def scales() -> Iterator[Table]:

@@ -9,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from .style import drawn, look, tidy
+from .style import add_legend, drawn, grid, look, tidy
 from .tables import scale_name
 
 Track = dict[str, Any]
-_ACROSS = 4
 
 
 def figures(comparison: dict[str, Any], file_format: str) -> Iterator[tuple[str, bytes]]:
@@ -38,22 +37,13 @@ def figures(comparison: dict[str, Any], file_format: str) -> Iterator[tuple[str,
                 yield f"{track['track']}-{name}.{file_format}", drawn(file_format, make, *arguments)
 
 
-def _panels(count: int, width: float, height: float, margin: float = 0, **shared: Any) -> tuple[Figure, list[Axes]]:
-    rows, columns = math.ceil(count / _ACROSS), min(count, _ACROSS)
-    figure = Figure(figsize=(width * columns + margin, height * rows), layout="constrained")
-    panels = list(figure.subplots(rows, columns, squeeze=False, **shared).ravel())
-    for spare in panels[count:]:
-        spare.remove()
-    return figure, panels[:count]
-
-
 def _scores(track: Track, comparison: dict[str, Any]) -> Figure:
     ranked, metrics = comparison["ranked_tasks"], comparison["ranked_by"]
     methods, tasks = track["methods"], [task for task in ranked if task in track["tasks"]] or track["tasks"]
     columns = {"IQM over the tasks": [method["iqm"] for method in methods]} if methods[0]["iqm"] else {}
     columns |= {task: [method["tasks"].get(task, {}).get(metrics[task]) for method in methods] for task in tasks}
     rows = [row for row in range(len(methods)) if any(column[row] for column in columns.values())]
-    figure, panels = _panels(len(columns), 2.3, 1.1 + 0.3 * len(rows), 1.2, sharey=True)
+    figure, panels = grid(len(columns), 2.3, 1.1 + 0.3 * len(rows), 1.2, sharey=True)
     for axes, (title, column) in zip(panels, columns.items(), strict=True):
         for place, row in enumerate(rows):
             if found := column[row]:
@@ -93,7 +83,7 @@ def _improvement(track: Track) -> Figure:
             "interval": pair["interval"] and [1 - it for it in pair["interval"][::-1]],
         }
         found |= {(pair["method"], pair["over"]): pair, (pair["over"], pair["method"]): opposite}
-    figure, (axes,) = _panels(1, 2.8 + 0.45 * len(labels), 1.8 + 0.45 * len(labels))
+    figure, (axes,) = grid(1, 2.8 + 0.45 * len(labels), 1.8 + 0.45 * len(labels))
     _matrix(
         axes, labels, [[found.get((row, it)) for it in labels] for row in labels], "Chance that the row improves on"
     )
@@ -103,22 +93,15 @@ def _improvement(track: Track) -> Figure:
 
 def _cross_play(tables: list[dict[str, Any]]) -> Figure:
     most = max(len(table["methods"]) for table in tables)
-    figure, panels = _panels(len(tables), 2 + 0.42 * most, 1.8 + 0.42 * most)
+    figure, panels = grid(len(tables), 2 + 0.42 * most, 1.8 + 0.42 * most)
     for axes, table in zip(panels, tables, strict=True):
         _matrix(axes, table["methods"], table["scores"], table["task"])
     figure.supxlabel(f"The row's score in {tables[0]['games']:,} games. Bold: clear of 0.5 at 95%.", fontsize=8)
     return figure
 
 
-def _legend(figure: Figure, lines: dict[str, Any]) -> None:
-    """Given by hand, since matplotlib would drop a label that begins with an underscore."""
-    legend = figure.legend(lines.values(), [" "] * len(lines), loc="outside right upper", frameon=False)
-    for text, label in zip(legend.get_texts(), lines, strict=True):
-        text.set_text(label)
-
-
 def _profiles(track: Track, scale: str) -> Figure:
-    (figure, (axes,)), lines = _panels(1, 4.6, 3.4, 1.6), {}
+    (figure, (axes,)), lines = grid(1, 4.6, 3.4, 1.6), {}
     for index, method in enumerate(track["methods"]):
         if shares := method["profile"]:
             (lines[method["label"]],) = axes.plot(track["thresholds"], shares["value"], **look(index))
@@ -128,7 +111,7 @@ def _profiles(track: Track, scale: str) -> Figure:
                 )
     axes.set(xlabel=scale.lower(), ylabel="share of the runs above it", xlim=(0, 1))
     tidy(axes)
-    _legend(figure, lines)
+    add_legend(figure, lines)
     return figure
 
 
@@ -145,7 +128,7 @@ def _mean_curves(track: Track, across: str) -> dict[tuple[str, str], dict[str, A
 def _curves(track: Track, across: str, opponent: str) -> Figure:
     curves = _mean_curves(track, across)
     tasks = [task for task in track["tasks"] if any(task == of for of, _ in curves)]
-    (figure, panels), lines = _panels(len(tasks), 3.2, 3, 1.6, sharey=True), {}
+    (figure, panels), lines = grid(len(tasks), 3.2, 3, 1.6, sharey=True), {}
     for axes, task in zip(panels, tasks, strict=True):
         for index, method in enumerate(track["methods"]):
             if curve := curves.get((task, method["label"])):
@@ -158,5 +141,5 @@ def _curves(track: Track, across: str, opponent: str) -> Figure:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         tidy(axes)
     figure.supylabel(f"score against {opponent}", fontsize=9)
-    _legend(figure, lines)
+    add_legend(figure, lines)
     return figure

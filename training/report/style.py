@@ -1,6 +1,7 @@
 """The look that all the figures share."""
 
 import io
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 """Okabe and Ito's, which colour-blind readers can tell apart."""
 _DASHES = ("-", "--", ":", "-.")
 LOOKS = len(_COLOURS) * len(_DASHES)
+_ACROSS = 4
 _STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
 """Publishers refuse the Type 3 fonts that a PDF gets by default."""
 
@@ -25,6 +27,22 @@ def tidy(axes: Axes) -> None:
     axes.grid(color="0.92")
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def grid(count: int, width: float, height: float, margin: float = 0, **shared: Any) -> tuple[Figure, list[Axes]]:
+    rows, columns = math.ceil(count / _ACROSS), min(count, _ACROSS)
+    figure = Figure(figsize=(width * columns + margin, height * rows), layout="constrained")
+    panels = list(figure.subplots(rows, columns, squeeze=False, **shared).ravel())
+    for spare in panels[count:]:
+        spare.remove()
+    return figure, panels[:count]
+
+
+def add_legend(figure: Figure, lines: dict[str, Any]) -> None:
+    """Given by hand, since matplotlib would drop a label that begins with an underscore."""
+    legend = figure.legend(lines.values(), [" "] * len(lines), loc="outside right upper", frameon=False)
+    for text, label in zip(legend.get_texts(), lines, strict=True):
+        text.set_text(label)
 
 
 def drawn(file_format: str, make: Callable[..., Figure], *arguments: Any) -> bytes:

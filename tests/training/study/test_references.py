@@ -88,7 +88,7 @@ def test_no_challenger_beats_the_ppo_reference_by_much(task):
     def mean(result, key):
         return statistics.fmean(getattr(seed, key) for seed in result.seeds)
 
-    own, tried = publish.references(task)["PPO"], evidence.results(evidence.CHALLENGE, task)
+    own, tried = evidence.references(task)["PPO"], evidence.results(evidence.CHALLENGE, task)
     assert sum(mean(it, "cpu_seconds") <= 2 * mean(own, "cpu_seconds") for it in tried) >= 10
     (again,) = evidence.results(evidence.RERUN, task)
     assert (again.method, len(again.seeds)) == (max(tried, key=lambda it: mean(it, "score")).method, 10)
