@@ -3,4 +3,5 @@ method: NFSP
 algorithm: nfsp
 network: {name: observation}
 league: {self_play: 1, past: 0}
+per_game: {fungal: tuned/nfsp-fungal.yaml}
 per_benchmark: {v2: v2/nfsp.yaml}

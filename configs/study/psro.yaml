@@ -2,4 +2,5 @@
 method: PSRO
 algorithm: psro
 network: {name: observation}
+per_game: {fungal: tuned/psro-fungal.yaml}
 per_benchmark: {v2: v2/psro.yaml}
