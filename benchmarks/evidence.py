@@ -48,13 +48,17 @@ def measured_scales() -> dict[str, Any]:
 
 
 def scales(task: str, workers: int | None) -> None:
+    """Against itself an agent's score is an even one, by symmetry, and the panel's few games would only add noise."""
+    own, game = BENCHMARK.tasks[task], BENCHMARK.tasks[task].scored_game()
+
     def measure(agent: str) -> dict[str, float]:
-        if BENCHMARK.tasks[task].exact:
-            return {"nash_conv": exploitability(BENCHMARK.tasks[task].scored_game(), agent).nash_conv}
-        return {row["opponent"]: row["score"] for row in score(agent, task, threads=workers or 1)}
+        if own.exact:
+            return {"nash_conv": exploitability(game, agent).nash_conv}
+        rows = score(agent, task, [it for it in own.panel if it != agent], threads=workers or 1)
+        return dict.fromkeys(own.panel, 1 / game.num_teams) | {row["opponent"]: row["score"] for row in rows}
 
     if task not in measured_scales():
-        found = {it: measure(it) for it in ("random", BEST_EXACT if BENCHMARK.tasks[task].exact else BEST)}
+        found = {it: measure(it) for it in ("random", BEST_EXACT if own.exact else BEST)}
         SCALES.write_text(json.dumps(measured_scales() | {task: found}, indent=1) + "\n", "utf-8")
     print(task, {agent: statistics.fmean(it.values()) for agent, it in measured_scales()[task].items()}, flush=True)
 
