@@ -49,7 +49,7 @@ def test_a_study_has_the_settings_of_its_best_trial_in_the_methods_own_space(nam
     study, planned = references.plan(name, task), tuning.plan(name, task)
     assert len(trials) == study.results[0].tuning_trials == tuning.TRIALS
     settings = {key: value_at(study.sweep.cells[0].checked, key) for key in planned.space}
-    assert {key: str(it) for key, it in settings.items()} == {key: best[key] for key in planned.space}
+    assert {key: str(it).lower() for key, it in settings.items()} == {key: best[key] for key in planned.space}
     assert planned.config(planned.base.cells[0], settings) == study.sweep.cells[0].checked
 
 
