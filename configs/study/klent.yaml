@@ -3,3 +3,4 @@ method: KLENT
 algorithm: klent
 network: {name: observation}
 league: {self_play: 1, past: 0}
+per_game: {fungal: tuned/klent-fungal.yaml}
