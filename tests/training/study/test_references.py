@@ -1,6 +1,7 @@
 """The reference results are whole and fair, they are what the pages publish, and the citation names the release."""
 
 import csv
+import math
 import re
 import statistics
 from pathlib import Path
@@ -69,6 +70,18 @@ def test_every_reference_has_all_its_seeds_and_kept_the_rules(shipped):
         assert len(cell["score"]["seeds"]) == (10 if task in CORE else FEW_SEEDS)
         assert len(cell.get("attack", {}).get("seeds", ())) == (3 if TASKS[task].attack_steps else 0)
         assert cell["steps"] <= TASKS[task].budget
+
+
+@pytest.mark.parametrize("task", ["fungal-small-v3", "fungal-unseen-v3"])
+def test_a_core_task_leaves_room_and_tells_methods_apart(task, shipped):
+    figures = {(track, method): cell["normalised"] for (track, method, of), cell in shipped.items() if of == task}
+    assert max(it["value"] for it in figures.values()) < 0.8
+    assert sum(it["interval"][0] <= 0 for it in figures.values()) <= 1
+    groups, reached = 0, -math.inf
+    for high, low in sorted(it["interval"][::-1] for (track, _), it in figures.items() if track == "observation"):
+        if low > reached:
+            groups, reached = groups + 1, high
+    assert groups >= 3
 
 
 def test_the_weights_that_ship_are_those_that_results_name():
