@@ -3,5 +3,5 @@ method: MMD
 algorithm: mmd
 network: {name: observation}
 league: {self_play: 1, past: 0}
-per_game: {fungal: tuned/mmd-fungal.yaml}
+per_game: {fungal: tuned/mmd-fungal.yaml, penicillin: tuned/mmd-penicillin.yaml}
 per_benchmark: {v2: v2/mmd.yaml}
