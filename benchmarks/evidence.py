@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.references import BENCHMARK, FEW_SEEDS, SMALL, ship
-from petri.evaluation.scoring import score
+from petri.agents.loading import load_agent
+from petri.evaluation.scoring import task_match
 from petri.exact.exploitability import exploitability
 from petri_training.report.comparison import Shown, comparison_of
 from petri_training.study.plan import plan_study
@@ -48,14 +49,18 @@ def measured_scales() -> dict[str, Any]:
 
 
 def scales(task: str, workers: int | None) -> None:
-    """Against itself an agent's score is an even one, by symmetry, and the panel's few games would only add noise."""
+    """Against itself an agent's score is the mean of all sides', which has little of the noise of so few games."""
     own, game = BENCHMARK.tasks[task], BENCHMARK.tasks[task].scored_game()
+
+    def against(agent: str, other: str) -> float:
+        player = load_agent(agent, BENCHMARK.seed)
+        match = task_match(BENCHMARK, task, player, other, own.panel[other], threads=workers or 1)
+        return statistics.fmean(map(match.score, range(game.num_teams if other == agent else 1)))
 
     def measure(agent: str) -> dict[str, float]:
         if own.exact:
             return {"nash_conv": exploitability(game, agent).nash_conv}
-        rows = score(agent, task, [it for it in own.panel if it != agent], threads=workers or 1)
-        return dict.fromkeys(own.panel, 1 / game.num_teams) | {row["opponent"]: row["score"] for row in rows}
+        return {other: against(agent, other) for other in own.panel}
 
     if task not in measured_scales():
         found = {it: measure(it) for it in ("random", BEST_EXACT if own.exact else BEST)}

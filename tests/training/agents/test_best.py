@@ -15,6 +15,7 @@ SHIPPED = [(version, *setup) for version in ("v1", "v2") for setup in FOR_TWO] +
     ("v2", "penicillin", "teams"),
     ("v3", "penicillin", "standard"),
     ("v3", "penicillin", "small"),
+    ("v3", "penicillin", "four"),
     ("v3", "fungal", "generated"),
 ]
 
