@@ -3,5 +3,5 @@ method: DQN
 algorithm: examples.dqn:DQN
 network: {name: observation}
 league: {self_play: 1, past: 0}
-per_game: {fungal: tuned/dqn-fungal.yaml}
+per_game: {fungal: tuned/dqn-fungal.yaml, penicillin: tuned/dqn-penicillin.yaml}
 per_benchmark: {v2: dqn-study-v2.yaml}
