@@ -3,5 +3,5 @@ method: AlphaZero
 algorithm: alphazero
 network: {name: observation}
 league: {self_play: 1, past: 0}
-per_game: {fungal: tuned/alphazero-fungal.yaml}
+per_game: {fungal: tuned/alphazero-fungal.yaml, penicillin: tuned/alphazero-penicillin.yaml}
 per_benchmark: {v2: v2/alphazero.yaml}
