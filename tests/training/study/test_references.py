@@ -24,7 +24,6 @@ from petri_training.tune.space import value_at
 TASKS, CORE, V2 = BENCHMARK.tasks, BENCHMARK.core, load_benchmark("v2")
 ROOT = Path(__file__).parents[3]
 TUNINGS = [(name, task) for name in tuning.TUNED for task in tuning.TASKS]
-TUNINGS = [it for it in TUNINGS if tuning.trials_file(*it).exists()]
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +71,7 @@ def test_every_reference_has_all_its_seeds_and_kept_the_rules(shipped):
         assert cell["steps"] <= TASKS[task].budget
 
 
-@pytest.mark.parametrize("task", ["fungal-small-v3", "fungal-unseen-v3"])
+@pytest.mark.parametrize("task", ["fungal-mini-v3", "fungal-unseen-v3", *SMALL])
 def test_a_core_task_leaves_room_and_tells_methods_apart(task, shipped):
     figures = {(track, method): cell["normalised"] for (track, method, of), cell in shipped.items() if of == task}
     assert max(it["value"] for it in figures.values()) < 0.8
