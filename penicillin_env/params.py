@@ -19,18 +19,23 @@ _NOISE = 0.01
 NO_BOOK = "none"
 _SMALL: dict[str, Any] = {"paper_mm": (140, 140), "starting_spots": 4}
 _FOR_FOUR = _SMALL | {"players": 4}
+_FOR_TEAMS = _FOR_FOUR | {"teams": 2}
 BOOKS: dict[str, dict[str, Any]] = {
     "openings": {},
     "openings-test": {},
     "small-openings": _SMALL,
     "small-openings-test": _SMALL,
+    "four-openings": _FOR_FOUR,
+    "four-openings-test": _FOR_FOUR,
+    "teams-openings": _FOR_TEAMS,
+    "teams-openings-test": _FOR_TEAMS,
 }
 """Each with the sheet that it is for."""
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
     "letter": {"paper_mm": (215.9, 279.4)},
     "four": _FOR_FOUR,
-    "teams": _FOR_FOUR | {"teams": 2},
+    "teams": _FOR_TEAMS,
     **{name: sheet | {"book": name} for name, sheet in BOOKS.items()},
     "small": _SMALL,
 }
@@ -71,7 +76,7 @@ class Params(Model):
         return self
 
     def _misfit(self, book: str) -> str | None:
-        for key in ("players", "paper_mm", "spot_mm", "pitch_mm", "starting_spots", "random_setup"):
+        for key in ("players", "paper_mm", "spot_mm", "pitch_mm", "starting_spots", "random_setup", "teams"):
             if (wanted := BOOKS[book].get(key, Params.model_fields[key].default)) != (given := getattr(self, key)):
                 return f"{key} to be {wanted}, not {given}"
         return None

@@ -25,7 +25,7 @@ SIZE_CLASSES = ((640, 160), (1280, 320), (2560, 640))
 SPOTS_STEP = 512
 """The other classes hold any lattice, and a multiple of so many spots."""
 
-BOOK_CELLS = 12_000
+BOOK_CELLS = 16_000
 """Every board has room for a book, so that a book needs no kernels of its own."""
 
 Spots: TypeAlias = Annotated[Bitset, Bits("spots")]

@@ -24,6 +24,10 @@ DIGESTS = {
     "openings-test": "3e1afd34fc5afbcd",
     "small-openings": "afd5bd8f2412d7ea",
     "small-openings-test": "c457dfa7b30b45fa",
+    "four-openings": "5d9dc41c64f1b3f4",
+    "four-openings-test": "8819a439b011085d",
+    "teams-openings": "e5235bfd8da332ee",
+    "teams-openings-test": "f6505006f5d59af9",
 }
 TEST = petri.make_game("penicillin", variant="small-openings-test")
 
@@ -50,9 +54,9 @@ def test_every_opening_is_a_whole_and_legal_setup(name):
 @pytest.mark.parametrize("name", [name for name in BOOKS if not name.endswith("-test")])
 def test_no_opening_is_within_one_spot_of_an_image_of_another(name):
     both, owners = np.concatenate([read_book(name), read_book(f"{name}-test")]), {}
-    for symmetry in petri.make_game("penicillin", variant=name).symmetries():
+    for symmetry in (game := petri.make_game("penicillin", variant=name)).symmetries():
         for number, cells in enumerate(symmetry.actions[both].tolist()):
-            spots = frozenset(zip(cells, itertools.cycle((0, 1))))
+            spots = frozenset(zip(cells, itertools.cycle(range(game.players))))
             assert {owners.setdefault(spots - {spot}, number) for spot in spots} == {number}
 
 
@@ -67,6 +71,7 @@ def test_the_seeds_draw_the_openings_evenly():
         ({"book": "small-openings"}, r"needs paper_mm to be \(140, 140\)"),
         ({"variant": "small-openings", "players": 3}, "needs players to be 2, not 3"),
         ({"variant": "small-openings", "random_setup": True}, "needs random_setup to be False"),
+        ({"variant": "four", "book": "teams-openings"}, "needs teams to be 2, not 0"),
         ({"book": "../small-openings"}, "unknown book"),
         ({"book": 3}, "unknown book"),
     ],
