@@ -1,6 +1,6 @@
 # The recipe of `best-v3` for `four`. It begins with that agent's network for `small`, so run it from the top of a clone.
 game: penicillin
-variant: four
+variant: four-openings
 algorithm: expert
 steps: 32_000_000
 start_from: training/best/v3/penicillin-small.safetensors
@@ -11,5 +11,5 @@ settings:
 network: {features: v1, width: 96}
 value: {margin_weight: 0.3, margin_scale: 6}
 search: {method: turns, simulations: 8}  # Only for play. With 32 it is weaker.
-league: {self_play: 0.6, opponents: ["planner:3", heuristic], past: 0}
+league: {self_play: 0.6, opponents: ["planner:3", heuristic], past: 0, setups: [{}, {}, {}, {book: none}]}
 evaluation: {every: 4_000_000, games: 240, opponents: ["best-v2+search:0"]}
