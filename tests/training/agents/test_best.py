@@ -16,6 +16,7 @@ SHIPPED = [(version, *setup) for version in ("v1", "v2") for setup in FOR_TWO] +
     ("v3", "penicillin", "standard"),
     ("v3", "penicillin", "small"),
     ("v3", "penicillin", "four"),
+    ("v3", "penicillin", "teams"),
     ("v3", "fungal", "generated"),
 ]
 

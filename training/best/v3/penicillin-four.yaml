@@ -1,7 +1,7 @@
 version: 1
 game: penicillin
 game_version: 0
-variant: four
+variant: four-openings
 parameters:
   players: 4
   paper_mm: [140.0, 140.0]
@@ -12,7 +12,7 @@ parameters:
   allow_pass: false
   random_setup: false
   teams: 0
-  book: none
+  book: four-openings
 algorithm: expert
 steps: 32000000
 overrun: true
@@ -69,6 +69,9 @@ league:
   focus: 1.0
   setups:
   - {}
+  - {}
+  - {}
+  - {book: none}
 evaluation:
   every: 4000000
   games: 240
