@@ -10,6 +10,6 @@ settings:
    negligible: 1e-3, search_share: 0, openings: {archived: 0.25, perturbed: 0.15, steps: 80}}
 network: {features: v1, width: 96}
 value: {margin_weight: 0.3, margin_scale: 6}
-search: {method: turns, simulations: 8}  # Only for play. With 32 it is weaker.
+search: {method: turns, simulations: 8}  # Only for play. With 32 it is hardly stronger.
 league: {self_play: 0.6, opponents: ["planner:3", heuristic], past: 0, setups: [{}, {}, {}, {book: none}]}
 evaluation: {every: 4_000_000, games: 240, opponents: ["best-v2+search:0"]}
