@@ -10,8 +10,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import evidence
-from benchmarks.evidence import cell_of, references
+from benchmarks.evidence import RERUN, cell_of, challengers, references, results, tried
 from benchmarks.references import BENCHMARK, SMALL
 from petri_training import compare
 from petri_training.report.figures import figures
@@ -34,10 +33,10 @@ def scales() -> Iterator[Table]:
 
 def challenge() -> Iterator[Table]:
     for task in SMALL:
-        known, own = evidence.challengers(task), references(task)["PPO"]
+        known, own = challengers(task), references(task)["PPO"]
         own_seconds = cell_of(own)["cpu_seconds"]
         rows = [["seeds", "changed", "score", "CPU time over the reference's"]]
-        for result in (own, *evidence.results(evidence.RERUN, task), *evidence.tried(task)):
+        for result in (own, *results(RERUN, task), *tried(task)):
             cell, changes = cell_of(result), known.get(result.method, {})
             words = " ".join(f"{key}={json.dumps(it)}" for key, it in changes.items()).replace('"', "")
             cost = cell["cpu_seconds"] / own_seconds

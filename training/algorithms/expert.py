@@ -15,7 +15,6 @@ from pydantic import Field
 
 from petri.compiled.record import Array
 from petri.compiled.rng import spawn
-from petri.core.ragged import owners
 from petri.errors import InvalidInputError
 from petri.files.schema import Count, Natural
 
@@ -124,8 +123,7 @@ class Expert(PPO):
         old = self.buffer.sample(self.settings.replayed, successors=False)
         inputs, actions = Inputs.join([shown.inputs, old.inputs]), np.concatenate([shown.actions, old.actions])
         log_policy, values = self.policy(inputs)
-        chosen = np.flatnonzero(inputs.actions == actions[owners(inputs.move_counts)])
-        imitation = -log_policy[tensor(chosen, self.policy)].mean()
+        imitation = -log_policy[tensor(inputs.find(actions), self.policy)].mean()
         errors = values[: len(shown)] - tensor(shown.values + advantages[taught], self.policy)
         value_loss = self.settings.value_weight * errors.square().sum() / len(batch)
         loss = metrics["loss"] + self.settings.imitation_weight * imitation + value_loss

@@ -58,6 +58,10 @@ class Inputs:
         places: Array = self.move_rows * np.int64(num_actions) + self.actions
         return places
 
+    def find(self, actions: Array) -> Array:
+        """(N,): where among the M is the legal action that is given for each position."""
+        return np.flatnonzero(self.actions == actions.repeat(self.move_counts))
+
     def moves_of(self, rows: Array) -> Array:
         return entries_of(self.move_starts, rows)[1]
 

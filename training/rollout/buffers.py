@@ -47,7 +47,7 @@ class Sample(Targets):
     @property
     def chosen(self) -> Array:
         """(N,): the moves made, as indices into the legal moves of `inputs`."""
-        return np.flatnonzero(self.inputs.actions == self.actions.repeat(self.inputs.move_counts))
+        return self.inputs.find(self.actions)
 
 
 class ReplayBuffer:

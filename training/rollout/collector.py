@@ -247,7 +247,7 @@ class _LeagueBatch:
             inputs, steps = self._seen_again(games, checked(pending, "seats", np.int64, rows, 0, last_seat))
             episodes = self.matchmaking.episodes[games]
             made = [episode.actions[step] for episode, step in zip(episodes, steps.tolist(), strict=True)]
-            choices = np.flatnonzero(inputs.actions == np.repeat(made, inputs.move_counts)) - inputs.move_starts[:-1]
+            choices = inputs.find(np.array(made)) - inputs.move_starts[:-1]
             log_policy = checked(pending, "log_policy", np.float32, inputs.actions.shape, finite=False)
             if size := self._behaviour.policy.carry_size:
                 inputs = inputs.following(checked(pending, "carry", np.float32, (*rows, size)))
