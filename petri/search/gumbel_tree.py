@@ -131,7 +131,10 @@ def _key(player: int, actions: Array) -> np.uint64:
 
 @inline
 def _back_up(tree: Array, at: int, edge: int, values: Array) -> None:
+    """A team whose value is NaN gets the network's for the last position in which it was to move."""
     while at != NO_NODE:
+        if math.isnan(values[tree[at].team]):
+            values[tree[at].team] = tree[at].value
         tree[at].visits[edge] += 1
         tree[at].total[edge] += values[tree[at].team]
         at, edge = tree[at].parent, tree[at].parent_edge
@@ -157,8 +160,10 @@ def expand(
         node, moves = trees[row, index], slice(starts[leaf], starts[leaf + 1])
         node.value = values[leaf]
         _fill(node, actions[moves], logits[moves], noise, rngs[row], scratch)
-        for team in range(teams):  # The network values the mover's team. The others share the opposite.
-            shares[team] = node.value if team == node.team else -node.value / (teams - 1)
+        # The network values only the mover's team. Among more than two, a share of the opposite would be no value of
+        # another's: a lead would vanish whenever a turn ends, and the search would pay any price to go on.
+        for team in range(teams):
+            shares[team] = node.value if team == node.team else -node.value if teams == 2 else math.nan
         _back_up(trees[row], node.parent, node.parent_edge, shares)
 
 

@@ -147,6 +147,25 @@ def test_gumbel_moves_its_policy_and_value_toward_a_win():
     assert 0 < improved.values[0] <= 1
 
 
+@pytest.mark.parametrize("players", [2, 3, 4, 8])
+@given(st.integers(0, 60), st.integers(1, 40), st.integers(0, 2**32 - 1))
+@quick
+def test_gumbel_prefers_no_move_if_none_changes_any_sides_value(players, steps, simulations, seed):
+    """Some moves end the turn, and the next mover's value says little of the root's."""
+    env = advance(started("penicillin", players=players), steps)
+    worth = np.random.default_rng(seed).uniform(-0.5, 0.5, players).astype(np.float32)
+    worth[-1] = -worth[:-1].sum()
+
+    def evaluate(states, rows, roots=None):
+        return uniform(env.game, states, rows)._replace(values=worth[states["player"][rows]])
+
+    which = np.arange(1)
+    prior = evaluate(env.states, which)
+    _, improved = Gumbel(simulations, 2).search(env.game, env.states, which, generators(seed, 1), prior, evaluate)
+    assert improved.values == pytest.approx(prior.values, abs=1e-5)
+    assert improved.log_policy == pytest.approx(prior.log_policy, abs=1e-3)
+
+
 def test_gumbel_beats_the_evaluator_that_guides_it():
     match = play_match(make_game("fungal", variant="tiny"), [Searcher(16), petri.load_agent("random")], 200)
     assert match.summary()["agents"][0]["interval"][0] > 0.5
