@@ -12,13 +12,13 @@ device: cpu
 threads: 1
 workers: 1
 start_from: null
-settings: {num_envs: 256, rollout_steps: 16, gamma: 0.997, gae_lambda: 0.313, 
-    epochs: 1, minibatch: 128, optimiser: muon, lr: 0.00375, final_lr_share: 
-    0.05, max_grad_norm: 1.0, value_weight: 33.7, entropy: 0.00493, kl_weight: 
-    0.0651, greedy: true}
+settings: {num_envs: 256, rollout_steps: 16, gamma: 1.0, gae_lambda: 0.271, 
+    epochs: 1, minibatch: 128, optimiser: muon, lr: 0.00246, final_lr_share: 
+    0.05, max_grad_norm: 1.0, value_weight: 39.7, entropy: 0.0172, kl_weight: 
+    0.0283, greedy: true}
 network:
   name: observation
-  width: 96
+  width: 64
   depth: 2
   observation: null
   features: null
@@ -27,7 +27,7 @@ network:
   per_seat: false
   central_critic: false
   options: {}
-value: {margin_weight: 0.1, margin_scale: 8.0}
+value: {margin_weight: 0.0559, margin_scale: 8.0}
 search: {method: gumbel, simulations: 16, considered: 8, scale: 0.3}
 league:
   self_play: 1.0

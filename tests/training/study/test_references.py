@@ -48,6 +48,7 @@ def test_a_study_has_the_settings_of_its_best_trial_in_the_methods_own_space(nam
     merit = max((trial["final_merit"] for trial in trials if trial["final_merit"]), key=float)
     best = [trial for trial in trials if trial["final_merit"] == merit]  # Greedy agents on `mini` can tie exactly.
     study, planned = references.plan(name, task), tuning.plan(name, task)
+    assert not tuning.is_doubtful(tuning.trials_file(name, task))
     assert len(trials) == study.results[0].tuning_trials == tuning.TRIALS
     settings = {key: value_at(study.sweep.cells[0].checked, key) for key in planned.space}
     assert {key: str(it).lower() for key, it in settings.items()} in [{key: it[key] for key in settings} for it in best]
