@@ -4,6 +4,7 @@ A second Ctrl-C acts at once. A second SIGTERM does not, since a scheduler and a
 """
 
 import contextlib
+import itertools
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -34,11 +35,11 @@ def interrupt_on_sigterm() -> contextlib.AbstractContextManager[None]:
 @contextlib.contextmanager
 def stop_requests() -> Iterator[threading.Event]:
     """Within it, Ctrl-C or SIGTERM sets the event, for a loop that stops when it is ready."""
-    stop, on_ctrl_c = threading.Event(), signal.getsignal(signal.SIGINT)
+    stop, on_ctrl_c, count = threading.Event(), signal.getsignal(signal.SIGINT), itertools.count()
 
     def request(*_: object) -> None:
         signal.signal(signal.SIGINT, on_ctrl_c)
-        if not stop.is_set():
+        if next(count) == 0:  # A second signal may come while the first holds the event's lock.
             stop.set()
 
     with _handled(request, signal.SIGINT, signal.SIGTERM):

@@ -133,6 +133,25 @@ def test_only_a_second_ctrl_c_interrupts_a_loop_that_was_asked_to_stop():
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
+def test_a_signal_may_come_at_any_point_of_the_handling_of_another():
+    """A worker gets Ctrl-C from the terminal, and SIGTERM from its parent a moment later."""
+    program = """
+import itertools, signal, sys
+from petri.jobs.stopping import stop_requests
+
+for point in range(200):
+    events = itertools.count()
+    with stop_requests() as stop:
+        handler = signal.getsignal(signal.SIGINT)
+        sys.setprofile(lambda *_: next(events) == point and signal.raise_signal(signal.SIGTERM))
+        handler()
+        sys.setprofile(None)
+        assert stop.is_set()
+assert next(events) <= point, "the handler has more points"
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=50)
+
+
 @pytest.fixture(params=[errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
 def _no_locks(request, monkeypatch):
     def refuse(*_):
