@@ -73,7 +73,7 @@ def test_every_reference_has_all_its_seeds_and_kept_the_rules(shipped):
         assert cell["steps"] <= TASKS[task].budget
 
 
-@pytest.mark.parametrize("task", ["fungal-mini-v3", "fungal-unseen-v3", *SMALL, "penicillin-teams-v3"])
+@pytest.mark.parametrize("task", CORE)
 def test_a_core_task_leaves_room_and_tells_methods_apart(task, shipped):
     figures = {(track, method): cell["normalised"] for (track, method, of), cell in shipped.items() if of == task}
     assert max(it["value"] for it in figures.values()) < 0.8
