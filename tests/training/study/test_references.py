@@ -90,7 +90,7 @@ def test_the_weights_that_ship_are_those_that_results_name():
     assert named - {None} == {path.name for path in REFERENCE.glob("*.safetensors")}
 
 
-@pytest.mark.parametrize("task", evidence.measured_scales())
+@pytest.mark.parametrize("task", TASKS)
 def test_a_scale_is_the_measured_one(task):
     scale, measured = TASKS[task].scale, evidence.measured_scales()[task]
     found = [statistics.fmean(measured[agent].values()) for agent in ("random", scale.best_agent)]

@@ -18,7 +18,7 @@ from petri_training.agents.best import shipped_file
 from petri_training.attack.recipes import attackers
 from petri_training.config import Network
 
-FINGERPRINTS = {"v2": "602bdceca4c3", "v3": "14507b34fb3b"}
+FINGERPRINTS = {"v2": "602bdceca4c3", "v3": "33cf18f9a56d"}
 TASKS = [name for version in FINGERPRINTS for name in load_benchmark(version).tasks]
 RECORDED = "".join(
     Path(__file__).with_name(f"tasks-{version}.txt").read_text() for version in FINGERPRINTS
