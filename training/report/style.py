@@ -30,7 +30,8 @@ def tidy(axes: Axes) -> None:
 
 
 def grid(count: int, width: float, height: float, margin: float = 0, **shared: Any) -> tuple[Figure, list[Axes]]:
-    rows, columns = math.ceil(count / _ACROSS), min(count, _ACROSS)
+    rows = math.ceil(count / _ACROSS)
+    columns = math.ceil(count / rows)
     figure = Figure(figsize=(width * columns + margin, height * rows), layout="constrained")
     panels = list(figure.subplots(rows, columns, squeeze=False, **shared).ravel())
     for spare in panels[count:]:
