@@ -19,7 +19,7 @@ from petri.errors import InvalidInputError, choose
 
 from ..config import method_name
 from ..run import logger, metrics
-from ..run.budget import Strides
+from ..run.budget import STATED, Strides
 from ..run.folder import RunFolder
 from ..run.metrics import is_score, pinned_metric, read_metrics
 from ..sweep.config import dotted
@@ -116,7 +116,7 @@ def _read_run(folder: Path) -> _Run:
     settings = dotted(config.model_dump(mode="json", exclude={"seed", "variant", "settings"})) | config.settings
     settings["device"] = config.device.replace("auto", "cpu")  # A sweep writes `cpu`, which parts no two runs.
     method, games = method_name(config.algorithm), config.evaluation.games
-    finished = steps > Strides.of(logged).last_start(config)
+    finished = steps > Strides.of(logged, columns.get(STATED, {}).get(steps)).last_start(config)
     return _Run(folder, method, config, config.seed, settings, config.steps, steps, finished, games, dict(columns))
 
 

@@ -8,6 +8,9 @@ from petri.files.schema import Model, Natural
 
 from ..config import Config
 
+STATED = "budget/next_steps"
+"""The column of a run's metrics that has `Strides.stated`, for readers without torch."""
+
 
 class Strides(Model):
     """How many steps a run's iterations take."""
@@ -18,10 +21,11 @@ class Strides(Model):
     """The most that the next one takes, if the algorithm says so."""
 
     @classmethod
-    def of(cls, logged: Iterable[int]) -> Self:
-        """From the steps so far after each iteration."""
+    def of(cls, logged: Iterable[int], stated: float | None = None) -> Self:
+        """From the steps so far after each iteration, and the last row's `STATED`."""
         taken = [after - before for before, after in itertools.pairwise([0, *logged])]
-        return cls(shortest=min(taken, default=0), longest=max(taken, default=0))
+        most = None if stated is None else max(0, int(stated))
+        return cls(shortest=min(taken, default=0), longest=max(taken, default=0), stated=most)
 
     def after(self, taken: int, stated: int | None) -> Self:
         return type(self)(shortest=min(self.shortest or taken, taken), longest=max(self.longest, taken), stated=stated)

@@ -25,7 +25,7 @@ from ..algorithms.optimisation import DivergedError
 from ..algorithms.registry import resolve_config
 from ..algorithms.tracking import explain_lost
 from ..config import Config, Share
-from .budget import Strides
+from .budget import STATED, Strides
 from .callbacks import Callback, call_all
 from .evaluation import Evaluator
 from .fingerprints import of_code, of_opponents
@@ -244,6 +244,8 @@ class _Run:
                 before, every = trainer.steps, config.evaluation.every
                 metrics = trainer.iterate()
                 self.strides = self.strides.after(trainer.steps - before, trainer.next_steps)
+                if self.strides.stated is not None and not config.overrun:
+                    metrics[STATED] = self.strides.stated
                 if due := trainer.steps // every > before // every or self.is_finished:
                     metrics |= (scores := self._evaluate(folder))
                     bar.say(f"step {trainer.steps:,}: " + ", ".join(f"{k} {v:.3f}" for k, v in scores.items()))

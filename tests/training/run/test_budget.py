@@ -88,3 +88,15 @@ def test_psros_last_response_is_made_to_fit(players, tmp_path):
 def test_a_rollout_that_cannot_fit_is_refused(tmp_path):
     with pytest.raises(petri.InvalidInputError, match="one rollout takes 128 steps, and the run may take only 100"):
         train(tmp_path, steps=100, overrun=False)
+
+
+class Wary(Episodic):
+    next_steps = 1500
+
+
+def test_a_report_knows_that_a_run_ended_by_its_algorithms_own_bound(tmp_path):
+    config = small(steps=2000, overrun=False, algorithm=f"{__name__}:Wary")
+    result = loop.train(config, tmp_path, trust=True, show_progress=False)
+    assert result.finished
+    assert 500 < result.steps < 1000
+    assert summarise([tmp_path])["groups"][0]["runs"][0]["finished"]
