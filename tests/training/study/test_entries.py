@@ -94,7 +94,9 @@ def test_a_grid_goes_the_whole_way_to_the_tables(tmp_path):
     options = "--benchmark", file, "--seeds", 1, "--tuning-trials", 3, "--workers", 1, "--out", out
     assert command("study", path, "grid.lr=[0.1, 0.2]", *options).status == 0
     table = (out / "report/table.md").read_text()
-    assert "| PPO lr=0.1 |" in table and "| PPO lr=0.2 |" in table and table.count("| 3 |") == 2
+    rows = [line.split(" | ") for line in table.splitlines() if line.startswith("| PPO")]
+    # Each has a row in the scoreboard and one in the task's table, and both end with its trials.
+    assert sorted((row[0], row[-1]) for row in rows) == [(f"| PPO lr={lr}", "3 |") for lr in (0.1, 0.1, 0.2, 0.2)]
     again = run_study(path, out, benchmark=file, seeds=1, quiet=True, grid={"lr": [0.1, 0.2]}, tuning_trials=3)
     assert len({it["seeds"][0]["agent"] for it in again}) == 2
 
