@@ -26,6 +26,6 @@ class Bar:
 def progress_bar(total: int, unit: str, shown: bool = True) -> Iterator[Bar]:
     console = Console(stderr=True, quiet=not shown)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
-    hidden = not (shown and console.is_terminal)
-    with Progress(*columns, console=console, disable=hidden, transient=True, refresh_per_second=2) as progress:
+    progress = Progress(*columns, console=console, transient=True, refresh_per_second=2)
+    with progress if shown and console.is_terminal else contextlib.nullcontext():
         yield Bar(progress, total, unit)

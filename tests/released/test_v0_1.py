@@ -75,6 +75,8 @@ def test_recorded_games_open():
 
 @pytest.mark.parametrize("name", EXPECTED["models"])
 def test_a_model_of_stable_baselines_opens_and_learns_on(name):
+    if name == "planes" and np.lib.NumpyVersion(np.__version__) < "2.3.0":
+        pytest.skip("Stable-Baselines3 pickled this sample's space with a later NumPy, in a form that is new in 2.3")
     game, options = observing.MODELS[name]
     model = MaskablePPO.load(SAMPLES / f"sb3-{name}.zip", observing.PetriVecEnv(game, 8, **options), device="cpu")
     assert_near(observing.model_opinions(model, name), EXPECTED["models"][name])

@@ -7,6 +7,8 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pettingzoo
+
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
 
@@ -27,4 +29,4 @@ def test_a_game_registered_from_outside_gets_everything(tmp_path):
         text=True,
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    assert "52 passed" in ran.stdout
+    assert ("52 passed" if hasattr(pettingzoo, "make") else "51 passed") in ran.stdout

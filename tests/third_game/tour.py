@@ -36,6 +36,7 @@ class TestLastStone(Contract):
     setups = [{}, {"players": 3}]
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="PettingZoo has had a registry since 1.27")
 def test_pettingzoo():
     api_test(pettingzoo.make("aec", "petri/stones_v0", players=3))
     parallel_api_test(pettingzoo.make("parallel", "petri/stones_v0"))
