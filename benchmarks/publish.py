@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.evidence import RERUN, cell_of, challengers, references, results, tried
+from benchmarks.orders import standard_tables
 from benchmarks.references import BENCHMARK, SMALL
 from petri_training import compare
 from petri_training.report.figures import figures
@@ -50,7 +51,7 @@ def published() -> Iterator[tuple[Path, str]]:
     comparison = compare()
     boards = list(scoreboards(comparison))
     blocks = {"headline": boards[:1], "scoreboard": boards, "tasks": list(task_tables(comparison))}
-    blocks |= {"scales": list(scales()), "challenge": list(challenge())}
+    blocks |= {"scales": list(scales()), "challenge": list(challenge()), "standard": list(standard_tables())}
 
     def filled(found: re.Match[str]) -> str:
         return "".join([f"<!-- {found[1]} -->\n", "\n".join(markdown_tables(blocks[found[1]])), "<!-- end -->"])

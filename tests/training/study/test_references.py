@@ -65,6 +65,11 @@ def test_the_published_tables_are_those_of_the_shipped_results():
         assert page.read_text("utf-8") == text, "run `python -m benchmarks.publish`"
 
 
+def test_every_listed_reference_ships_and_no_other(shipped):
+    planned = [references.plan(name, task).results[0] for name, tasks in STUDIES.items() for task in tasks]
+    assert set(shipped) == {(it.track, it.method, it.task) for it in planned}
+
+
 def test_every_reference_has_all_its_seeds_and_kept_the_rules(shipped):
     for (_, _, task), cell in shipped.items():
         assert (cell["checked"], cell["violations"], cell["tuning_trials"]) == (True, [], tuning.TRIALS)
