@@ -24,7 +24,7 @@ from petri.evaluation.scoring import score
 from petri.parallel import Parallel
 from petri.tournament.round_robin import play_tournament
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 __all__ = [
     "Agent",
     "Batch",
