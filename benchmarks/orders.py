@@ -1,11 +1,15 @@
-"""Whether the references' order holds on the large boards."""
+"""Whether the references' order holds with other budgets and on the large boards."""
 
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.evidence import cell_of, references
-from benchmarks.references import SMALL
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from benchmarks.evidence import HEADROOM, cell_of, references, results
+from benchmarks.references import BENCHMARK, SMALL
+from petri_training.report.style import add_legend, grid, look, tidy
 from petri_training.report.tables import Table, shown
 from petri_training.study.results import Result
 
@@ -34,3 +38,38 @@ def standard_tables() -> Iterator[Table]:
         large = _figures(references(name := task.replace("small", "standard")))
         small = _figures({method: result for method, result in references(task).items() if method in large})
         yield _table(task, small, "task", {task: small, name: large})
+
+
+def by_budget(task: str) -> dict[float, dict[str, Result]]:
+    """The leading methods, by the multiple of the task's budget that they had."""
+    found: dict[float, dict[str, Result]] = {}
+    for result in results(HEADROOM, task):
+        factor = result.benchmark.tasks[task].budget / BENCHMARK.tasks[task].budget
+        found.setdefault(factor, {})[result.method] = result
+    leading = {method for methods in found.values() for method in methods}
+    found[1] = {method: result for method, result in references(task).items() if method in leading}
+    return dict(sorted(found.items()))
+
+
+def headroom_tables() -> Iterator[Table]:
+    for task in SMALL:
+        rows = {f"{factor:g}": _figures(methods) for factor, methods in by_budget(task).items()}
+        yield _table(task, rows["1"], "times the budget", rows)
+
+
+def headroom_figure() -> Figure:
+    (figure, panels), lines = grid(len(SMALL), 3.4, 3.2, 1.4, sharey=True), {}
+    for axes, task in zip(panels, SMALL, strict=True):
+        budgets = {factor: _figures(methods) for factor, methods in by_budget(task).items()}
+        for index, method in enumerate(sorted(budgets[1])):
+            points = [found[method] for found in budgets.values()]
+            (lines[method],) = axes.plot(list(budgets), [it["value"] for it in points], marker=".", **look(index))
+            low, high = zip(*(it["interval"] for it in points), strict=True)
+            axes.fill_between(list(budgets), low, high, color=look(index)["color"], alpha=0.12, lw=0)
+        axes.set(title=task, xlabel="times the budget", xscale="log", ylim=(0, 1))
+        axes.set_xticks(list(budgets), [f"{factor:g}" for factor in budgets])
+        axes.xaxis.set_minor_locator(NullLocator())
+        tidy(axes)
+    figure.supylabel("normalised score", fontsize=9)
+    add_legend(figure, lines)
+    return figure

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.evidence import RERUN, cell_of, challengers, references, results, tried
-from benchmarks.orders import standard_tables
+from benchmarks.orders import headroom_figure, headroom_tables, standard_tables
 from benchmarks.references import BENCHMARK, SMALL
 from petri_training import compare
 from petri_training.report.figures import figures
+from petri_training.report.style import drawn
 from petri_training.report.tables import Table, markdown_tables, scoreboards, shown, task_tables
 
 ROOT = Path(__file__).parent.parent
@@ -51,7 +52,8 @@ def published() -> Iterator[tuple[Path, str]]:
     comparison = compare()
     boards = list(scoreboards(comparison))
     blocks = {"headline": boards[:1], "scoreboard": boards, "tasks": list(task_tables(comparison))}
-    blocks |= {"scales": list(scales()), "challenge": list(challenge()), "standard": list(standard_tables())}
+    blocks |= {"scales": list(scales()), "challenge": list(challenge())}
+    blocks |= {"headroom": list(headroom_tables()), "standard": list(standard_tables())}
 
     def filled(found: re.Match[str]) -> str:
         return "".join([f"<!-- {found[1]} -->\n", "\n".join(markdown_tables(blocks[found[1]])), "<!-- end -->"])
@@ -65,6 +67,7 @@ def main() -> None:
         page.write_text(text, "utf-8")
     curves = dict(figures(compare(tasks="core"), "png"))["observation-curves-by-steps.png"]
     (ROOT / "docs/images/references.png").write_bytes(curves)
+    (ROOT / "docs/images/headroom.png").write_bytes(drawn("png", headroom_figure))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import petri
-from benchmarks import evidence, publish, references, tuning
+from benchmarks import evidence, orders, publish, references, tuning
 from benchmarks.references import BENCHMARK, FEW_SEEDS, SMALL, STUDIES
 from petri.evaluation.benchmark import load_benchmark
 from petri.files.configs import read_config
@@ -112,6 +112,17 @@ def test_no_challenger_beats_the_ppo_reference_by_much(task):
     (again,) = evidence.results(evidence.RERUN, task)
     assert (again.method, len(again.seeds)) == (max(tried, key=lambda it: mean(it, "score")).method, 10)
     assert mean(again, "score") <= mean(own, "score") + 0.05
+
+
+@pytest.mark.parametrize("task", SMALL)
+def test_every_leading_method_ships_with_every_budget_and_used_it(task):
+    listed, budgets = evidence.PLAN["headroom"], orders.by_budget(task)
+    leading = {references.plan(name, task).results[0].method for name in listed["studies"]}
+    assert {factor: set(it) for factor, it in budgets.items()} == dict.fromkeys([1, *listed["factors"]], leading)
+    for factor, methods in budgets.items():
+        for cell in map(evidence.cell_of, methods.values()):
+            assert (cell["checked"], cell["violations"], cell["steps"]) == (True, [], factor * TASKS[task].budget)
+            assert len(cell["score"]["seeds"]) >= FEW_SEEDS
 
 
 def test_the_results_of_version_2_still_open():
